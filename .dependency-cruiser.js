@@ -5,7 +5,10 @@ const ALLOWED = {
   analyze: ["model", "display"],
   formats: ["model", "display"],
   model: ["display"],
-  system: ["display"],
+  bench: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
+  system: ["model", "python", "os", "display"],
+  python: ["model", "os", "display"],
+  os: ["display"],
   display: [],
 };
 

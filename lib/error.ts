@@ -34,3 +34,18 @@ export function checkChoice(what: string, value: unknown, choices: readonly stri
   const list = choices.map((choice) => `"${choice}"`).join(", ");
   throw new TracebookError("bad-argument", `${what} must be one of ${list}, not ${String(value)}.`);
 }
+
+export function checkText(what: string, value: unknown): void {
+  if (typeof value === "string") return;
+  throw new TracebookError("bad-argument", `${what} must be a string, not ${typeof value}.`);
+}
+
+export function checkCount(what: string, value: unknown): void {
+  if (Number.isInteger(value) && (value as number) >= 1) return;
+  throw new TracebookError("bad-argument", `${what} must be 1 or more, not ${String(value)}.`);
+}
+
+export function checkPositive(what: string, value: unknown): void {
+  if (Number.isFinite(value) && (value as number) > 0) return;
+  throw new TracebookError("bad-argument", `${what} must be a number above 0, not ${String(value)}.`);
+}

@@ -1,11 +1,13 @@
 #include <napi.h>
 
+#include "system/binding.h"
 #include "trace/binding.h"
 
 namespace {
 
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   tracebook::ExportTraceReader(env, exports);
+  tracebook::ExportSystem(env, exports);
   return exports;
 }
 

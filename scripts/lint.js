@@ -10,8 +10,8 @@ if (!tools) process.exit(1);
 /** @type {(name: string, ...args: string[]) => void} */
 const npmTool = (name, ...args) => run(join("node_modules/.bin", name), args);
 
-const native = ["native", "test"].flatMap((folder) => filesIn(folder, /\.(cc|h)$/));
-const python = ["notebooks", "test"].flatMap((folder) => filesIn(folder, /\.py$/));
+const native = ["lib", "native", "test"].flatMap((folder) => filesIn(folder, /\.(cc|h)$/));
+const python = ["lib", "notebooks", "test"].flatMap((folder) => filesIn(folder, /\.py$/));
 
 npmTool("prettier", fix ? "--write" : "--check", "--log-level=warn", ".");
 run(join(tools, "clang-format"), [...(fix ? ["-i"] : ["--dry-run", "--Werror"]), ...native]);

@@ -1,5 +1,6 @@
 /** What the commands that analyse files share. The library loads only when one runs, which keeps the others quick. */
 import { InvalidArgumentError } from "commander";
+import { TracebookError } from "../../lib/error.ts";
 import type * as Library from "../../lib/index.ts";
 
 export const loadLibrary = (): Promise<typeof Library> => import("../../lib/index.ts");
@@ -36,6 +37,10 @@ export async function openAny(
   const { findFileFor, headOf, identify } = await import("../../lib/formats/detect.ts");
   const file = await findFileFor(undefined, path);
   const loader = identify(await headOf(file))?.loader ?? "loadTrace";
+  if (loader === "loadResults") {
+    const message = `${file.shownPath} holds benchmark results. Compare those with "tracebook check".`;
+    throw new TracebookError("wrong-loader", message);
+  }
   return loader === "loadTrace"
     ? openTrace(file.shownPath, steps)
     : (await loadLibrary())[loader](file.shownPath);

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { TracebookError } from "../../lib/error.ts";
 import { packageVersion } from "../../lib/package.ts";
+import { addCheck } from "./commands/check.ts";
 import { addConvert } from "./commands/convert.ts";
 import { addDiff } from "./commands/diff.ts";
 import { addDoctor } from "./commands/doctor.ts";
@@ -16,7 +17,7 @@ const program = new Command("tracebook")
   .version(packageVersion())
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride();
-for (const add of [addLab, addInstall, addDoctor, addReport, addDiff, addConvert]) add(program);
+for (const add of [addLab, addInstall, addDoctor, addReport, addDiff, addCheck, addConvert]) add(program);
 
 try {
   await program.parseAsync();

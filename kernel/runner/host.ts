@@ -9,6 +9,7 @@ export function printUncaught(what: string, error: unknown): void {
 
 /** The kernel, as the library sees it. */
 export class KernelHost implements Host {
+  cell: string | undefined;
   #controller = KernelHost.#newController();
   /** Displays that wait, in order, behind one whose bundle is not ready. */
   #backlog: Promise<void> | undefined;

@@ -32,7 +32,7 @@ const provided = { require: cellRequire, ...cellTimers };
 let running: { id: number; context: CellContext } | undefined;
 
 async function evaluate(label: string, cell: CompiledCell, context: CellContext): Promise<unknown> {
-  const filename = registerCell(label, cell);
+  const filename = (host.cell = registerCell(label, cell));
   const body = runInThisContext(cell.code, {
     filename,
     lineOffset: -1,

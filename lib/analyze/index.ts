@@ -1,3 +1,5 @@
+export { check } from "./bench/check.ts";
+export { complexity } from "./bench/complexity.ts";
 export { descendants } from "./blocks/descendants.ts";
 export { gaps, intersection, union } from "./blocks/time-sets.ts";
 export { compilations } from "./compile/compilations.ts";

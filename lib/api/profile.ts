@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { inspect } from "node:util";
 import { functions } from "../analyze/profile/functions.ts";
 import { writeText } from "../atomic-write.ts";
+import { joinBundles } from "../display/bundle.ts";
 import { factsBundle, factsText, type FactSheet } from "../display/facts.ts";
 import { formatBytes, formatQuantity } from "../display/format.ts";
 import { DISPLAY, withAbort, type MimeBundle } from "../display/host.ts";
@@ -68,13 +69,11 @@ export class Profile extends ProfileHandle {
   }
 
   [DISPLAY](): MimeBundle {
-    const parts = [
+    return joinBundles([
       factsBundle(this.#summary()),
       flame(this)[DISPLAY](),
       tableBundle(functions(this), TOP_FUNCTIONS),
-    ];
-    const joined = (type: string): string => parts.map((part) => part[type] as string).join("\n");
-    return { "text/html": joined("text/html"), "text/plain": joined("text/plain") };
+    ]);
   }
 
   [inspect.custom](): string {

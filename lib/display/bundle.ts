@@ -28,3 +28,9 @@ export function toBundle(value: unknown): MimeBundle | Promise<MimeBundle> {
   if (isArqueroTable(value)) return tableBundle(value);
   return { "text/plain": inspect(value, { depth: 4, maxStringLength: 100_000 }) };
 }
+
+/** Bundles of HTML and text, one below another. */
+export function joinBundles(parts: MimeBundle[]): MimeBundle {
+  const joined = (type: string): string => parts.map((part) => part[type] as string).join("\n");
+  return { "text/html": joined("text/html"), "text/plain": joined("text/plain") };
+}

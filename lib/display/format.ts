@@ -26,12 +26,32 @@ export function timeScale(microseconds: number): { label: string; size: number }
 
 export const formatTime = (microseconds: number): string => timeText(microseconds, false);
 
+function fineText(microseconds: number): string {
+  const rounded = Number(microseconds.toPrecision(3));
+  return Number(rounded.toFixed(3)) === rounded ? rounded.toFixed(3) : String(rounded);
+}
+
 /** With `exact`, seconds keep their microseconds, which tell one row's start from the next. */
 function timeText(microseconds: number, exact: boolean): string {
   if (microseconds === 0) return "0";
   const { label, size } = timeScale(microseconds);
-  const tiny = Math.abs(microseconds) < 0.001;
-  return `${tiny ? formatNumber(microseconds) : grouped(microseconds / size, exact && size === 1e6 ? 6 : 3)} ${label}`;
+  // An average, such as a benchmark's, can be finer than the nanoseconds that three decimals show.
+  const tiny = Math.abs(microseconds) < 0.1;
+  return `${tiny ? fineText(microseconds) : grouped(microseconds / size, exact && size === 1e6 ? 6 : 3)} ${label}`;
+}
+
+/** As `timeScale`, for the time of one call, which may be nanoseconds. */
+export function callTimeScale(microseconds: number): { label: string; size: number } {
+  if (microseconds >= 1e6) return { label: "s", size: 1e6 };
+  return microseconds < 1 ? { label: "ns", size: 1e-3 } : timeScale(microseconds);
+}
+
+/** Four significant digits, which are enough to show a difference of 0.1%. */
+export function formatCallTime(microseconds: number): string {
+  if (microseconds === 0) return "0";
+  const { label, size } = callTimeScale(microseconds);
+  const value = microseconds / size;
+  return `${value.toFixed(value < 10 ? 3 : value < 100 ? 2 : 1)} ${label}`;
 }
 
 const PREFIXES = ["", "k", "M", "G", "T", "P"];

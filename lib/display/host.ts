@@ -22,6 +22,8 @@ export interface Host {
   clearOutput(wait: boolean): void;
   /** Aborts when the current cell is interrupted. */
   readonly signal: AbortSignal;
+  /** The name of the cell that ran last, as stack frames have it: "In[3]". */
+  readonly cell?: string;
 }
 
 export function currentHost(): Host | undefined {

@@ -7,10 +7,11 @@ import { fileError, findInputFile, type InputFile } from "./input-file.ts";
 import { isNsysReport, isSqlite } from "./nsys/read.ts";
 import { isOperatorLog } from "./operator-log/read.ts";
 import { PROFILE_FORMATS } from "./profile/formats.ts";
+import { RESULTS_FORMATS } from "./results/formats.ts";
 import { isTraceEventJson } from "./trace-event/read.ts";
 import { readHead, type Head } from "./text.ts";
 
-export type Loader = "loadTrace" | "loadProfile" | "loadOperatorLog";
+export type Loader = "loadTrace" | "loadProfile" | "loadOperatorLog" | "loadResults";
 
 export const headOf = (file: InputFile): Promise<Head> => readHead({ file, tally: new Tally() });
 
@@ -19,6 +20,8 @@ export function identify(head: Head): { loader: Loader; format: string } | undef
   if (isSqlite(head) || isNsysReport(head))
     return { loader: "loadTrace", format: "an Nsight Systems recording" };
   if (isTraceEventJson(head)) return { loader: "loadTrace", format: "a trace" };
+  const results = RESULTS_FORMATS.find((format) => format.matches(head));
+  if (results) return { loader: "loadResults", format: `benchmark results (${results.name})` };
   if (isOperatorLog(head)) return { loader: "loadOperatorLog", format: "an operator log" };
   const profile = PROFILE_FORMATS.find((format) => format.matches(head));
   return profile && { loader: "loadProfile", format: `a profile (${profile.name})` };

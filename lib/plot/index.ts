@@ -13,3 +13,5 @@ export { utilization } from "./charts/utilization.ts";
 export { flame } from "./flame/flame.ts";
 export { overview } from "./overview.ts";
 export { timeline } from "./timeline/timeline.ts";
+export { samples } from "./results/samples.ts";
+export { scaling } from "./results/scaling.ts";

@@ -17,6 +17,18 @@ export const COLOURS = {
 export type Paint = keyof typeof COLOURS;
 export const PAINTS = Object.keys(COLOURS) as Paint[];
 
+/** For series that are all of one kind. */
+export const SERIES_COLOURS = [
+  COLOURS.kernel,
+  COLOURS.operator,
+  COLOURS.runtime,
+  COLOURS.communication,
+  COLOURS.annotation,
+  COLOURS.dataLoader,
+  COLOURS.memset,
+  COLOURS.step,
+];
+
 /** For a change: worse, better, and neither. */
 export const CHANGE_COLOURS = { more: "#d55e00", less: "#0072b2", same: "#bbbbbb" } as const;
 

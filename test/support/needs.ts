@@ -2,9 +2,8 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, test } from "vitest";
-import { privateFolder } from "../../kernel/cli/jupyter/folders.ts";
-import { which } from "../../kernel/cli/programs.ts";
-import { packageRoot } from "../../lib/package.ts";
+import { which } from "../../lib/os/programs.ts";
+import { packageRoot, privateFolder } from "../../lib/package.ts";
 
 export interface Need {
   /** Empty if it is missing. */

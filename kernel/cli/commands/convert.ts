@@ -83,9 +83,13 @@ async function read(
     const trace = await library.loadTrace(file.shownPath, { signal });
     return [partOfTrace(trace, wantsTable, options, library), trace.health];
   }
-  refuseUnused(options, ["table", "steps", "slice", "from", "to"], "a profile or a log");
+  refuseUnused(options, ["table", "steps", "slice", "from", "to"], "anything but a trace");
   if (loader === "loadOperatorLog")
     return [await library.loadOperatorLog(file.shownPath, { signal })];
+  if (loader === "loadResults") {
+    const results = await library.loadResults(file.shownPath, { signal });
+    return [wantsTable ? results.table : results];
+  }
   const profile = await library.loadProfile(file.shownPath, { signal, measure: options.measure });
   return [wantsTable ? library.analyze.functions(profile) : profile, profile.health];
 }
@@ -117,7 +121,7 @@ export function addConvert(program: Command): void {
         "collapsed stacks (.folded), or a table of any input as .csv or .parquet. Text formats " +
         "can end in .gz.",
     )
-    .argument("<input>", "a trace, a profile or an operator log")
+    .argument("<input>", "a trace, a profile, an operator log or benchmark results")
     .argument("[output]", "the file to write, whose ending gives its format")
     .option("-o, --out <output>", "another way to name the output")
     .addOption(

@@ -6,7 +6,7 @@ import { INSTALLERS } from "../jupyter/environments.ts";
 import { jupyterDataFolder } from "../jupyter/folders.ts";
 import { findJupyterLab } from "../jupyter/jupyterlab.ts";
 import { kernelFolder } from "../jupyter/kernelspec.ts";
-import { firstLineOf, which } from "../programs.ts";
+import { firstLineOf, which } from "../../../lib/os/programs.ts";
 
 type Finding = { found: string } | { missing: string };
 

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { delimiter, dirname, join, relative, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { TracebookError } from "../../../lib/error.ts";
-import { privateFolder } from "../jupyter/folders.ts";
+import { privateFolder } from "../../../lib/package.ts";
 import { findOrInstallJupyterLab } from "../jupyter/jupyterlab.ts";
 import { writeKernelspec } from "../jupyter/kernelspec.ts";
 

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { which } from "../programs.ts";
-import { privateFolder } from "./folders.ts";
+import { which } from "../../../lib/os/programs.ts";
+import { privateFolder } from "../../../lib/package.ts";
 
 export interface Installer {
   /** The program that it needs on the PATH. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { TracebookError } from "../../../lib/error.ts";
-import { firstLineOf, which } from "../programs.ts";
+import { firstLineOf, which } from "../../../lib/os/programs.ts";
 import { ensureEnvironment, findEnvironment, INSTALLERS } from "./environments.ts";
 
 const ENVIRONMENT = "jupyterlab";

@@ -10,3 +10,12 @@ export interface CellMagic {
    */
   rewrite(body: string, rest: string): { code: string; runIn?: string };
 }
+
+/** The library, as an expression that no variable of the user's can hide. */
+export const LIBRARY = '(await import("tracebook"))';
+
+/** What followed a magic's name, which must be an object of options if it is anything. */
+export function optionsIn(name: string, rest: string): string {
+  if (/^(\{.*\})?$/.test(rest)) return rest || "{}";
+  throw new Error(`%%${name} takes only options, in braces. Put the code on the next line.`);
+}

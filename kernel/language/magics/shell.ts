@@ -1,7 +1,8 @@
 import { Script } from "../javascript.ts";
 import { stripTypes } from "../typescript.ts";
+import { LIBRARY } from "./magic.ts";
 
-export const SHELL_CALL = '(await import("tracebook")).system.shell';
+export const SHELL_CALL = `${LIBRARY}.system.shell`;
 
 const LITERALS = ["true", "false", "null", "await", "typeof", "new"];
 

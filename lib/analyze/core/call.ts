@@ -23,11 +23,6 @@ export function checkedView(
   return view;
 }
 
-export function checkCount(what: string, value: unknown): void {
-  if (Number.isInteger(value) && (value as number) >= 1) return;
-  throw new TracebookError("bad-argument", `${what} must be 1 or more, not ${String(value)}.`);
-}
-
 export function checkSliceId(call: string, data: TraceData, id: unknown): void {
   if (Number.isInteger(id) && (id as number) >= 0 && (id as number) < data.slices.ts.length) return;
   throw new TracebookError(

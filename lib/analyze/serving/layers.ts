@@ -1,9 +1,10 @@
 import { countOf } from "../../display/format.ts";
+import { checkCount } from "../../error.ts";
 import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
 import type { TraceData } from "../../model/trace-data.ts";
 import type { TraceHandle } from "../../model/view.ts";
 import { nameAt } from "../core/arguments.ts";
-import { checkCount, checkedView, TIME } from "../core/call.ts";
+import { checkedView, TIME } from "../core/call.ts";
 import { groupBy } from "../core/groups.ts";
 import { endNs, intersect, lengthOf, startNs, unionOfRows } from "../core/intervals.ts";
 import { largest, median, spreadOf } from "../core/statistics.ts";

@@ -1,10 +1,10 @@
-import { TracebookError } from "../../error.ts";
+import { checkCount, TracebookError } from "../../error.ts";
 import { isDeviceWork, Kind } from "../../model/kinds.ts";
 import { shortName } from "../../model/short-name.ts";
 import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
 import type { TraceHandle } from "../../model/view.ts";
 import { nameAt, nameReader } from "../core/arguments.ts";
-import { checkCount, checkedView, nameMatcher, TIME } from "../core/call.ts";
+import { checkedView, nameMatcher, TIME } from "../core/call.ts";
 import { rowsWithKind, wholeOf } from "../core/device-work.ts";
 import { groupBy } from "../core/groups.ts";
 import { commonNames, outermostMatches, workByMatch } from "../core/matching.ts";

@@ -1,9 +1,10 @@
+import { checkCount } from "../../error.ts";
 import { Kind } from "../../model/kinds.ts";
 import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
 import type { TraceData } from "../../model/trace-data.ts";
 import type { TraceHandle } from "../../model/view.ts";
 import { nameReader } from "../core/arguments.ts";
-import { checkCount, checkedView, TIME } from "../core/call.ts";
+import { checkedView, TIME } from "../core/call.ts";
 import { lanesOf, timedWork, wholeOf } from "../core/device-work.ts";
 import { endNs, firstPassing, measurer, startNs, unionOfRows } from "../core/intervals.ts";
 import { TensorCoreShare, tensorCoreUse } from "../core/tensor-cores.ts";

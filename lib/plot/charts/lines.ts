@@ -1,6 +1,6 @@
 import type { Chart } from "../../display/chart.ts";
 import { formatQuantity, formatTime, type Unit } from "../../display/format.ts";
-import { COLOURS } from "../palette.ts";
+import { SERIES_COLOURS } from "../palette.ts";
 import { thinned, type Sample } from "../series.ts";
 import { colourBy, quantitative, scaleFor, themed, tooltipOf, WIDTH } from "./theme.ts";
 
@@ -19,21 +19,11 @@ export interface Lines {
   lines: Line[];
 }
 
-const ORDER = [
-  COLOURS.kernel,
-  COLOURS.operator,
-  COLOURS.runtime,
-  COLOURS.communication,
-  COLOURS.annotation,
-  COLOURS.dataLoader,
-  COLOURS.memset,
-  COLOURS.step,
-];
 const MOST_POINTS = 2400;
 
 /** Levels over time, each holding until its next sample. */
 export function lineChart({ title, subtitle, measure, unit, lines: all }: Lines): Chart {
-  const lines = all.slice(0, ORDER.length).map(({ label, samples }, _, shown) => ({
+  const lines = all.slice(0, SERIES_COLOURS.length).map(({ label, samples }, _, shown) => ({
     label,
     samples: thinned(samples, MOST_POINTS / shown.length),
     count: samples.length,
@@ -71,7 +61,7 @@ export function lineChart({ title, subtitle, measure, unit, lines: all }: Lines)
         ...(unit === "share" && { scale: { domain: [0, 1] } }),
       },
       color: {
-        ...colourBy("Series", Object.fromEntries(lines.map((line, i) => [line.label, ORDER[i]]))),
+        ...colourBy("Series", Object.fromEntries(lines.map((line, i) => [line.label, SERIES_COLOURS[i]]))),
         legend: { symbolOpacity: 1, symbolType: "stroke" },
       },
     },

@@ -1,4 +1,3 @@
-import { checkCount } from "../../analyze/core/call.ts";
 import { abbreviate } from "../../display/abbreviate.ts";
 import type { Chart } from "../../display/chart.ts";
 import {
@@ -10,6 +9,7 @@ import {
   printable,
   type Unit,
 } from "../../display/format.ts";
+import { checkCount } from "../../error.ts";
 import { colourBy, emptyChart, quantitative, scaleFor, themed, tooltipOf } from "./theme.ts";
 
 export interface Bar {

@@ -1,0 +1,45 @@
+import { Script, startOf } from "../javascript.ts";
+import { sourcePosition } from "../positions.ts";
+import { stripTypes } from "../typescript.ts";
+import { LIBRARY, optionsIn, type CellMagic } from "./magic.ts";
+
+/** The cell as JavaScript, or nothing if it has a mistake, which the compiler will report in its place. */
+function analysed(body: string): { script: Script; maps: string[] } | undefined {
+  for (const isTypeScript of [false, true]) {
+    try {
+      const { code, mappings } = isTypeScript ? stripTypes(body) : { code: body, mappings: "" };
+      return { script: new Script(code), maps: isTypeScript ? [mappings] : [] };
+    } catch {
+      continue;
+    }
+  }
+  return undefined;
+}
+
+/** Has the last expression returned, so that the optimiser cannot drop it. */
+function returning(body: string, script: Script, maps: string[]): string {
+  const last = script.program.body.findLast(({ type }) => type !== "EmptyStatement");
+  if (last?.type !== "ExpressionStatement") return body;
+  const before = script.code.slice(0, startOf(last)).split("\n");
+  const at = sourcePosition(maps, { line: before.length, column: before.at(-1)!.length });
+  if (!at) return body;
+  const lines = body.split("\n");
+  const line = lines[at.line - 1];
+  lines[at.line - 1] = `${line.slice(0, at.column)};return ${line.slice(at.column)}`;
+  return lines.join("\n");
+}
+
+export const bench: CellMagic = {
+  summary: "Times the cell with bench.time. Options can follow, as in %%bench { seconds: 2 }.",
+  rewrite(body, rest) {
+    const { script, maps = [] } = analysed(body) ?? {};
+    if (script?.program.body.some(({ type }) => /^(Import|Export)/.test(type)))
+      throw new Error("%%bench runs the cell many times, so put its imports in a cell above.");
+    const awaits = script?.nodes.some(
+      (node) => (node.type === "AwaitExpression" || ("await" in node && node.await)) && script.runsAtTopLevel(node),
+    );
+    const code = script ? returning(body, script, maps) : body;
+    const opening = `${LIBRARY}.bench.time({ cell: ${awaits || !script ? "async " : ""}() => {`;
+    return { code: `${opening}${code}\n} }, ${optionsIn("bench", rest)})` };
+  },
+};

@@ -1,0 +1,215 @@
+/** Two sets of results that were measured apart, as a CI gate sees them. */
+import { countOf } from "../../display/format.ts";
+import { checkOptions, TracebookError } from "../../error.ts";
+import {
+  labelOf,
+  parameterNames,
+  resultsOf,
+  type Entry,
+  type ResultsData,
+  type ResultsHandle,
+} from "../../model/results-data.ts";
+import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import { TIME } from "../core/call.ts";
+import { ratio, sumOf } from "../core/statistics.ts";
+import { chanceOfDifference } from "./ranks.ts";
+import { independentTimes, summaryOf } from "./summary.ts";
+import { differencesBetween } from "./system-differences.ts";
+
+export interface CheckOptions {
+  /** The share by which a time may grow. It is 0.05 by default. */
+  threshold?: number;
+  /** Other thresholds, for benchmarks whose names match. The first match counts. */
+  thresholds?: readonly (readonly [pattern: RegExp, threshold: number])[];
+}
+
+export interface CheckedChange {
+  name: string;
+  before: number | null;
+  after: number | null;
+  ratio: number | null;
+  verdict: "slower" | "faster" | "same" | "inconclusive" | "new" | "missing" | "failed" | "untimed";
+  regression: boolean;
+  detail: string | null;
+}
+
+export interface Check {
+  changes: CheckedChange[];
+  /** The geometric mean of before over after, and how many benchmarks it covers. */
+  speedup: number | null;
+  compared: number;
+  caveats: string[];
+}
+
+const DEFAULT_THRESHOLD = 0.05;
+const SIGNIFICANCE = 0.05;
+/** With fewer samples a side, even two that do not overlap could be chance. */
+const FEWEST_SAMPLES = 4;
+/** A ratio that is exactly at the threshold is not beyond it, however it rounds. */
+const ROUNDING = 1e-9;
+
+/** By their labels, with only the parameters that both sides have. A label that repeats is numbered. */
+function byLabel(data: ResultsData, other: ResultsData): Map<string, Entry> {
+  const shared = parameterNames(data)
+    .filter((name) => parameterNames(other).includes(name))
+    .sort();
+  const entries = new Map<string, Entry>();
+  for (const entry of data.entries) {
+    const known = shared.filter((name) => Object.hasOwn(entry.parameters, name));
+    const parameters = Object.fromEntries(known.map((name) => [name, entry.parameters[name]]));
+    const plain = labelOf({ name: entry.name, parameters });
+    let label = plain;
+    for (let copy = 2; entries.has(label); copy++) label = `${plain} #${copy}`;
+    entries.set(label, entry);
+  }
+  return entries;
+}
+
+const isTestable = (pair: Entry[]): boolean =>
+  pair.every((entry) => independentTimes(entry).length >= FEWEST_SAMPLES);
+
+/** PyTorch's own gate also lets a model pass whose eager runs disagree with each other. */
+const passes = (accuracy: string): boolean => /^pass|^eager_two_runs_differ$/.test(accuracy);
+
+function otherChanges(before: Entry, after: Entry): { text: string; isWorse: boolean }[] {
+  const [breaksBefore, breaksAfter] = [before, after].map(({ figures }) => figures.graphBreaks);
+  const changes = [];
+  if (before.accuracy && after.accuracy && before.accuracy !== after.accuracy) {
+    const isWorse = passes(before.accuracy) && !passes(after.accuracy);
+    changes.push({ text: `accuracy ${before.accuracy} → ${after.accuracy}`, isWorse });
+  }
+  if (breaksBefore !== undefined && breaksAfter !== undefined && breaksBefore !== breaksAfter) {
+    const isWorse = breaksAfter > breaksBefore;
+    changes.push({ text: `graph breaks ${breaksBefore} → ${breaksAfter}`, isWorse });
+  }
+  return changes;
+}
+
+function changeOf(name: string, pair: (Entry | undefined)[], threshold: number): CheckedChange {
+  const [before, after] = pair.map((entry) =>
+    entry && !entry.failure ? summaryOf(entry).median : null,
+  );
+  const [old, current] = pair;
+  // A dynamo file may have only each model's speed-up over eager, whose time is then the yardstick.
+  const byEager = ratio(old?.figures.speedup ?? null, current?.figures.speedup ?? null);
+  const change = { name, before, after, ratio: ratio(after, before) ?? byEager, regression: false };
+  if (!old || !current)
+    return { ...change, verdict: old ? "missing" : "new", detail: current?.failure ?? null };
+
+  const isResized = Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
+  if (isResized) change.ratio = null;
+  let verdict: CheckedChange["verdict"] = "same";
+  if (current.failure) verdict = "failed";
+  else if (change.ratio === null) verdict = "untimed";
+  else if (Math.max(change.ratio, 1 / change.ratio) > 1 + threshold + ROUNDING) {
+    const isNoise =
+      isTestable([old, current]) &&
+      chanceOfDifference(independentTimes(old), independentTimes(current)) > SIGNIFICANCE;
+    verdict = isNoise ? "inconclusive" : change.ratio > 1 ? "slower" : "faster";
+  }
+  const others = otherChanges(old, current);
+  const details = [
+    current.failure,
+    old.failure && (current.failure ? "it failed before too" : "it failed before"),
+    isResized && `batch size ${old.batchSize} → ${current.batchSize}, so the times do not compare`,
+    ...others.map(({ text }) => text),
+  ];
+  return {
+    ...change,
+    verdict,
+    regression:
+      verdict === "slower" ||
+      (verdict === "failed" && !old.failure) ||
+      others.some(({ isWorse }) => isWorse),
+    detail: details.filter(Boolean).join("; ") || null,
+  };
+}
+
+function checkThreshold(value: unknown): void {
+  if (Number.isFinite(value) && (value as number) >= 0) return;
+  throw new TracebookError(
+    "bad-argument",
+    `A threshold is a share, such as 0.05 for 5%, not ${String(value)}.`,
+  );
+}
+
+export function checkResults(
+  baseline: ResultsData,
+  current: ResultsData,
+  { threshold = DEFAULT_THRESHOLD, thresholds = [] }: CheckOptions,
+): Check {
+  [threshold, ...thresholds.map(([, value]) => value)].forEach(checkThreshold);
+  const sides = [byLabel(baseline, current), byLabel(current, baseline)];
+  const pairOf = (name: string): (Entry | undefined)[] => sides.map((side) => side.get(name));
+  const names = [...new Set(sides.flatMap((side) => [...side.keys()]))];
+  if (!names.some((name) => pairOf(name).every(Boolean))) {
+    const [one, other] = sides.map((side) => [...side.keys()][0] ?? "nothing");
+    throw new TracebookError(
+      "bad-argument",
+      `The two results have no benchmark in common: one starts with ${one}, and the other with ${other}.`,
+    );
+  }
+  const changes = names.map((name) => {
+    const own = thresholds.find(([pattern]) => name.search(pattern) >= 0);
+    return changeOf(name, pairOf(name), own?.[1] ?? threshold);
+  });
+  const timed = changes.filter((change) => change.ratio! > 0);
+  const untested = timed.filter(({ name }) => !isTestable(pairOf(name) as Entry[])).length;
+  const logSum = sumOf(timed, (change) => -Math.log(change.ratio!));
+  const caveats = [
+    ...differencesBetween(baseline, current),
+    untested > 0 &&
+      `${countOf(untested, "benchmark has", "benchmarks have")} too few samples to tell a change from noise, so the threshold alone decides.`,
+    ...thresholds
+      .filter(([pattern]) => !names.some((name) => name.search(pattern) >= 0))
+      .map(([pattern]) => `No benchmark matches ${String(pattern)}.`),
+    ...baseline.warnings.map((warning) => `Baseline: ${warning}`),
+    ...current.warnings.map((warning) => `Current: ${warning}`),
+  ];
+  return {
+    changes,
+    speedup: timed.length > 0 ? Math.exp(logSum / timed.length) : null,
+    compared: timed.length,
+    caveats: caveats.filter((caveat) => caveat !== false),
+  };
+}
+
+export function checkSummary({ changes, speedup, compared }: Check): string {
+  const regressions = changes.filter(({ regression }) => regression).length;
+  const counts = ["faster", "inconclusive", "new", "missing"].flatMap((verdict) => {
+    const count = changes.filter((change) => change.verdict === verdict).length;
+    return count > 0 ? `${count} ${verdict}` : [];
+  });
+  const found = [regressions ? countOf(regressions, "regression") : "No regression", ...counts];
+  const mean = speedup
+    ? ` Geometric-mean speed-up ${speedup.toFixed(3)}× over ${countOf(compared, "benchmark")}.`
+    : "";
+  return `${found.join(", ")}.${mean}`;
+}
+
+/**
+ * What changed between two results that were measured apart, as `tracebook check` reports it:
+ * `name before after ratio verdict regression detail`.
+ *
+ * @example
+ * analyze.check(await loadResults("main.json"), await loadResults("branch.json"), { threshold: 0.1 })
+ */
+export function check(
+  baseline: ResultsHandle,
+  current: ResultsHandle,
+  options: CheckOptions = {},
+): Table {
+  const [before, after] = [baseline, current].map((one) => resultsOf(one, "analyze.check"));
+  checkOptions("analyze.check", options, ["threshold", "thresholds"]);
+  const found = checkResults(before, after, options);
+  const table = tableOfRows(found.changes, {
+    name: null,
+    before: TIME,
+    after: TIME,
+    ratio: null,
+    verdict: null,
+    regression: null,
+    detail: null,
+  });
+  return withNote(table, checkSummary(found), ...found.caveats);
+}

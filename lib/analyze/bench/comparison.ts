@@ -1,0 +1,108 @@
+/** One subject's time over another's. docs/bench.md explains the method. */
+import type { Batch, Entry, ResultsData } from "../../model/results-data.ts";
+import { cached, groupBy } from "../core/groups.ts";
+import { sumOf } from "../core/statistics.ts";
+import { centreOf } from "./ranks.ts";
+import { ALPHA } from "./summary.ts";
+
+export type Verdict = "baseline" | "faster" | "slower" | "equivalent" | "inconclusive";
+
+export interface Comparison {
+  ratio: number | null;
+  low: number | null;
+  high: number | null;
+  verdict: Verdict;
+  /** Whether the ratio is of means, because one side has slow calls that a typical sample misses. */
+  isOfMeans?: boolean;
+  /** How many times the ratio of means exceeds `ratio`, with waits for a core left out. */
+  unseen?: number;
+}
+
+/** Identical code can differ by this much for good, so no interval is narrower. */
+const LEAST_DOUBT = 0.0025;
+/** Means are noisy, so they take over only on strong evidence. */
+const MEANS_ALPHA = 0.002;
+const TINY = 1e-9;
+
+function middleMean(values: number[]): number {
+  const cut = values.length >> 2;
+  const middle = Float64Array.from(values)
+    .sort()
+    .subarray(cut, values.length - cut);
+  return sumOf(middle, Number) / middle.length;
+}
+
+const logRatio = (top: number, bottom: number): number =>
+  Math.log(Math.max(top, TINY) / Math.max(bottom, TINY));
+
+const typicalLogRatio = (top: number[], bottom: number[]): number =>
+  middleMean(top.map((time, round) => logRatio(time, bottom[round])));
+
+/** A wait that began before the clock started can exceed the time. */
+const undisturbed = ({ times, waits }: Batch): number[] =>
+  times.map((time, i) => (waits && waits[i] < time ? time - waits[i] : time));
+
+export function compareEntries(
+  subject: Entry,
+  baseline: Entry,
+  alpha: number,
+  tolerance: number,
+): Comparison {
+  const pairs = subject.batches.flatMap((batch, i) =>
+    baseline.batches[i]?.times.length === batch.times.length ? [[batch, baseline.batches[i]]] : [],
+  );
+  if (pairs.length === 0) return { ratio: null, low: null, high: null, verdict: "inconclusive" };
+  const typical = pairs.map(([top, bottom]) => typicalLogRatio(top.times, bottom.times));
+
+  const sides = pairs.map((pair) => pair.map(undisturbed));
+  const totals = sides.map((pair) => pair.map((times) => sumOf(times, Number)));
+  const steady = sides.map(([top, bottom]) => typicalLogRatio(top, bottom));
+  const tails = totals.map(([top, bottom], i) => logRatio(top, bottom) - steady[i]);
+  const tail = centreOf(tails, MEANS_ALPHA).interval;
+  const isOfMeans = tail !== null && (tail.low > LEAST_DOUBT || tail.high < -LEAST_DOUBT);
+
+  const values = isOfMeans ? typical.map((value, i) => value + tails[i]) : typical;
+  const { centre, interval } = centreOf(values, alpha);
+  const ofMeans = logRatio(
+    sumOf(totals, ([top]) => top),
+    sumOf(totals, ([, bottom]) => bottom),
+  );
+  const found = {
+    ratio: Math.exp(centre),
+    isOfMeans,
+    unseen: isOfMeans ? 1 : Math.exp(ofMeans - centreOf(steady, alpha).centre),
+  };
+  if (!interval) return { ...found, low: null, high: null, verdict: "inconclusive" };
+
+  const doubt = Math.max(LEAST_DOUBT, subject.doubt ?? 0, baseline.doubt ?? 0);
+  const low = Math.exp(centre - Math.hypot(centre - interval.low, doubt));
+  const high = Math.exp(centre + Math.hypot(interval.high - centre, doubt));
+  const isClose = low >= 1 - tolerance && high <= 1 + tolerance;
+  const verdict = low > 1 ? "slower" : high < 1 ? "faster" : isClose ? "equivalent" : "inconclusive";
+  return { ...found, low, high, verdict };
+}
+
+/** Bonferroni's correction: all the intervals of a point hold together 99 times in 100. */
+export const alphaFor = (subjects: number): number => ALPHA / Math.max(1, subjects - 1);
+
+export const pointsOf = ({ entries }: ResultsData): Entry[][] => [
+  ...groupBy(entries, ({ point }) => point).values(),
+];
+
+/** For every entry that was measured beside a baseline, or is one. */
+export const comparisonsOf: (data: ResultsData) => Map<Entry, Comparison> = cached((data) => {
+  const comparisons = new Map<Entry, Comparison>();
+  for (const entries of pointsOf(data)) {
+    const baseline = entries.find(({ name }) => name === data.baseline);
+    if (!baseline) continue;
+    for (const entry of entries) {
+      comparisons.set(
+        entry,
+        entry === baseline
+          ? { ratio: 1, low: 1, high: 1, verdict: "baseline" }
+          : compareEntries(entry, baseline, alphaFor(entries.length), data.tolerance),
+      );
+    }
+  }
+  return comparisons;
+});

@@ -1,0 +1,72 @@
+/** What the samples themselves say about how far to trust them. */
+import { formatShare } from "../../display/format.ts";
+import { labelOf, type Entry, type ResultsData } from "../../model/results-data.ts";
+import { median, sumOf } from "../core/statistics.ts";
+import { comparisonsOf, type Comparison } from "./comparison.ts";
+import { chanceOfDifference } from "./ranks.ts";
+import { ALPHA, independentTimes, summaryOf, timesOf } from "./summary.ts";
+
+const DRIFT = 0.1;
+const BUSY = 0.05;
+const COLLECTING = 0.1;
+const UNSEEN = 1.25;
+
+/** The rest of a sentence that starts with the subject's name, or nothing. */
+type Rule = (entry: Entry, comparison: Comparison | undefined) => string | false;
+
+const drift: Rule = (entry, comparison) => {
+  const times = independentTimes(entry);
+  const third = Math.floor(times.length / 3);
+  if (third === 0) return false;
+  const [early, late] = [times.slice(0, third), times.slice(-third)];
+  const change = median(late)! / median(early)! - 1;
+  return (
+    Math.abs(change) > DRIFT &&
+    chanceOfDifference(early, late) < ALPHA &&
+    `drifted: its time ${change > 0 ? "rose" : "fell"} by ${formatShare(Math.abs(change))} during the run. Its calls may change their own input, or the machine's speed changed${comparison ? ", which does not sway the ratio" : ""}.`
+  );
+};
+
+const collecting: Rule = (entry) => {
+  const share = (entry.figures.gc ?? 0) / summaryOf(entry).mean!;
+  return (
+    share > COLLECTING &&
+    `spent ${formatShare(share)} of its time collecting garbage, which the mean includes and the median may not.`
+  );
+};
+
+const ofMeans: Rule = (_, comparison) =>
+  Boolean(comparison?.isOfMeans) &&
+  "and the baseline differ in occasional slow calls, such as those that collect garbage, so the ratio is of their means.";
+
+const unseen: Rule = (_, { unseen = 1, ratio } = { ratio: 1, low: 1, high: 1, verdict: "baseline" }) =>
+  (unseen > UNSEEN || unseen < 1 / UNSEEN) &&
+  `has a ratio of ${(ratio! * unseen).toPrecision(3)} if a few very slow samples are counted. They were too rare to judge: if they matter, measure for more seconds.`;
+
+function busy(entries: Entry[], isCompared: boolean): string[] {
+  const known = entries.flatMap(({ batches }) => batches).filter(({ waits }) => waits);
+  const total = (list: "times" | "waits"): number =>
+    sumOf(known, (batch) => batch.calls * sumOf(batch[list]!, Number));
+  const share = Math.min(1, total("waits") / total("times"));
+  if (!(share > BUSY)) return [];
+  return [
+    `The machine is busy, or the work has more threads than cores: ${formatShare(share)} of the time was spent waiting for a core. That raises the mean most, and ${isCompared ? "the ratio" : "the median"} least.`,
+  ];
+}
+
+/** One sentence for each rule, however many points it applies to. */
+export function warningsOf(data: ResultsData): string[] {
+  const comparisons = comparisonsOf(data);
+  const timed = data.entries.filter((entry) => timesOf(entry).length > 0);
+  const found = [drift, collecting, ofMeans, unseen].flatMap((rule) => {
+    const hits = timed.flatMap((entry) => {
+      const said = rule(entry, comparisons.get(entry));
+      return said ? [{ label: labelOf(entry), said }] : [];
+    });
+    if (hits.length === 0) return [];
+    const others = hits.slice(1).map(({ label }) => label);
+    const more = others.length > 3 ? `${others.length} others` : others.join(" and ");
+    return `${hits[0].label} ${hits[0].said}${more && ` Much the same holds for ${more}.`}`;
+  });
+  return [...data.warnings, ...busy(timed, comparisons.size > 0), ...found];
+}

@@ -1,0 +1,61 @@
+import { inspect } from "node:util";
+import { verdictSentences } from "../analyze/bench/sentences.ts";
+import { resultsTable, samplesTable } from "../analyze/bench/tables.ts";
+import { warningsOf } from "../analyze/bench/warnings.ts";
+import { writeText } from "../atomic-write.ts";
+import { DISPLAY, withAbort, type MimeBundle } from "../display/host.ts";
+import { checkOptions } from "../error.ts";
+import { resultsText } from "../formats/results/own.ts";
+import { ResultsHandle, resultsOf } from "../model/results-data.ts";
+import { showing, type SystemInfo } from "../model/system-info.ts";
+import { withNote, type Table } from "../model/table/table.ts";
+import { formatOfPath } from "../paths.ts";
+import { resultsBundle, resultsChart } from "../plot/results/sheet.ts";
+
+/** Benchmark results, from a `bench` function or from `loadResults`. */
+export class Results extends ResultsHandle {
+  readonly #data = resultsOf(this, "Results");
+
+  /**
+   * A row for each subject, at each point of a sweep: `name median mean`, in a comparison
+   * `ratio low high verdict`, and then the spread and the costs. Times are microseconds per call.
+   */
+  get table(): Table {
+    return withNote(resultsTable(this.#data), ...verdictSentences(this.#data));
+  }
+
+  /** Every sample: `name batch calls time`. A sample is the time per call of a block of `calls`. */
+  get samples(): Table {
+    return samplesTable(this.#data);
+  }
+
+  /** Reasons to trust the figures less, each a sentence. */
+  get warnings(): string[] {
+    return warningsOf(this.#data);
+  }
+
+  /** The machine and software that they were measured on. */
+  get system(): SystemInfo {
+    return showing(structuredClone(this.#data.system));
+  }
+
+  /**
+   * Writes them, samples and all, as JSON for `loadResults` and `tracebook check`.
+   *
+   * @example
+   * await results.save("main.json");
+   */
+  async save(path: string | URL, options: { signal?: AbortSignal } = {}): Promise<void> {
+    checkOptions("results.save", options, ["signal"]);
+    formatOfPath("results.save", path, { ".json": "json" });
+    await withAbort(options.signal, (signal) => writeText(path, resultsText(this.#data), signal));
+  }
+
+  async [DISPLAY](): Promise<MimeBundle> {
+    return resultsBundle(this.#data, await resultsChart(this)?.toSVG());
+  }
+
+  [inspect.custom](): string {
+    return resultsBundle(this.#data)["text/plain"] as string;
+  }
+}

@@ -1,0 +1,53 @@
+/** Counts one subject's instructions, by function. */
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { entryOf } from "../analyze/core/groups.ts";
+import { TracebookError } from "../error.ts";
+import { findInputFile } from "../formats/input-file.ts";
+import { callgrind } from "../formats/profile/callgrind.ts";
+import { Tally } from "../model/health.ts";
+import { findTool } from "../os/programs.ts";
+import type { Scope } from "../os/scope.ts";
+import type { Entrant } from "./entrants.ts";
+
+/** Instructions per call, by function. */
+export type Counts = Map<string, number>;
+
+export async function countInstructions({ name, recipe }: Entrant, calls: number, scope: Scope): Promise<Counts> {
+  if (!recipe.kind.runMarked)
+    throw new TracebookError("bad-argument", `bench.instructions counts functions, Python and C++, and ${name} is none of those.`);
+  const folder = scope.folder();
+  const launcher = [
+    findTool("valgrind", "bench.instructions needs it, as from apt install valgrind"),
+    "--tool=callgrind",
+    "--quiet",
+    // A call that every language can make marks the stretches to count, so none needs Valgrind's headers.
+    "--dump-before=getpriority",
+    // Otherwise a recursive call is named as another function.
+    "--separate-recs=1",
+    `--callgrind-out-file=${join(folder.replaceAll("%", "%%"), "counts.%p")}`,
+  ];
+  // The first two warm up. A run of no calls is what the marks themselves cost.
+  const counts = [calls, 0, 0, calls];
+  const member = { name, definition: recipe.definition };
+  const nameAt = await recipe.kind.runMarked(member, { launcher, counts, scope });
+
+  // Each mark ends a numbered file.
+  const dumps = readdirSync(folder).filter((file) => /^counts\.\d+\.\d+$/.test(file));
+  const ordered = dumps.sort((a, b) => Number(a.split(".")[2]) - Number(b.split(".")[2]));
+  if (ordered.length !== 2 * counts.length) {
+    const cause = ordered.length === 0 ? "Callgrind did not see its calls of getpriority" : "it calls getpriority, which marks what to count";
+    throw new TracebookError("unsupported", `${name} cannot be counted: ${cause}.`);
+  }
+  const totals = new Map<string, { count: number }>();
+  for (const [file, sign] of [[ordered.at(-3)!, -1], [ordered.at(-1)!, 1]] as const) {
+    const reading = { file: await findInputFile(join(folder, file)), signal: scope.signal, tally: new Tally() };
+    const { frames, weights } = await callgrind.read(reading);
+    for (const [i, frame] of frames.entries()) {
+      const isBare = /^0x[\da-f]+$/i.test(frame.name);
+      const known = isBare ? (nameAt?.(Number(frame.name)) ?? "(code without symbols)") : frame.name;
+      entryOf(totals, known, () => ({ count: 0 })).count += sign * weights.self[i];
+    }
+  }
+  return new Map([...totals].flatMap(([known, { count }]) => (count === 0 ? [] : [[known, count / calls]])));
+}

@@ -1,0 +1,39 @@
+import { checkOptions, checkText } from "../../error.ts";
+import { checkedArguments, checkEnvironment, type Environment } from "../../os/programs.ts";
+import { makeSubject, type Subject } from "../subject.ts";
+import type { Kind } from "../venue.ts";
+import type { Definition } from "./source.ts";
+import { openVenue, runMarked } from "./venue.ts";
+
+const CALL = "bench.cpp";
+
+interface Options {
+  /** Statements to run first, outside the timing, and any `#include` lines. */
+  setup?: string;
+  /** Code outside any function: includes, types and functions. */
+  preamble?: string;
+  /** For the compiler, after `-std=c++17 -O2`. */
+  flags?: readonly string[];
+  /** It is `CXX`, or `c++`, by default. */
+  compiler?: string;
+  env?: Environment;
+}
+
+const snippets: Kind<Definition> = { open: openVenue, runMarked };
+
+/**
+ * C++ statements to time. The value of the last is kept from the optimiser, as is whatever is passed
+ * to `keep(value)`, and the set-up's variables count as unknown at every call.
+ *
+ * @example
+ * await bench.time(bench.cpp("std::accumulate(v.begin(), v.end(), 0.0)", { setup: "std::vector<double> v(1000, 1);" }))
+ */
+export function cpp(statement: string, options: Options = {}): Subject {
+  checkOptions(CALL, options, ["setup", "preamble", "flags", "compiler", "env"]);
+  const { setup = "", preamble = "", compiler, env } = options;
+  for (const [name, text] of Object.entries({ "the statement": statement, setup, preamble, compiler: compiler ?? "" }))
+    checkText(`${CALL}: ${name}`, text);
+  checkEnvironment(CALL, env);
+  const flags = checkedArguments(`${CALL}: flags`, options.flags ?? []);
+  return makeSubject({ kind: snippets, definition: { statement, setup, preamble, flags, compiler, env }, name: statement });
+}

@@ -1,0 +1,75 @@
+/** Checks what users give as subjects, and names each. */
+import { TracebookError } from "../error.ts";
+import { js, type Work } from "./js/subject.ts";
+import { recipeOf, type Recipe, type Subject } from "./subject.ts";
+
+/** A function, or what `bench.js`, `bench.python`, `bench.cpp` or `bench.command` gives. */
+export type Timeable = Work | Subject;
+
+export interface Entrant {
+  name: string;
+  recipe: Recipe;
+}
+
+type Setup = (() => unknown) | undefined;
+
+function recipeFor(what: string, given: unknown, setup: Setup): Recipe {
+  const recipe = recipeOf(typeof given === "function" ? js(given as Work, { setup }) : given);
+  if (recipe && setup && typeof given !== "function") {
+    throw new TracebookError(
+      "bad-argument",
+      `${what} is not a plain function, so it takes its own setup, as in bench.python(statement, { setup }).`,
+    );
+  }
+  if (recipe) return recipe;
+  const hint =
+    typeof given === "string"
+      ? "For Python, wrap it in bench.python(…)."
+      : "Pass the function itself, as in () => f(x), and not the result of calling it.";
+  throw new TracebookError("bad-argument", `${what} is not a function or a subject. ${hint}`);
+}
+
+export const isSingle = (given: unknown): boolean =>
+  typeof given !== "object" ||
+  given === null ||
+  ![Object.prototype, null].includes(Object.getPrototypeOf(given) as object | null);
+
+/** One subject, or an object of them by name. */
+export function entrantsOf(call: string, given: unknown, setup?: Setup): Entrant[] {
+  if (Array.isArray(given)) {
+    throw new TracebookError(
+      "bad-argument",
+      `${call} takes subjects by name, as in { before: f, after: g }. For a command, use bench.command(argv).`,
+    );
+  }
+  if (isSingle(given)) {
+    const recipe = recipeFor(`${call}: the subject`, given, setup);
+    return [{ name: recipe.name, recipe }];
+  }
+  const entrants = Object.entries(given as object).map(([name, one]) => ({
+    name,
+    recipe: recipeFor(`${call}: ${name}`, one, setup),
+  }));
+  if (entrants.length > 0) return entrants;
+  throw new TracebookError("bad-argument", `${call} was given no subject.`);
+}
+
+/** The name of the subject that the others are compared with, or null if there is only one. */
+export function baselineOf(call: string, entrants: Entrant[], given: unknown): string | null {
+  const names = entrants.map(({ name }) => name);
+  const name = typeof given === "number" ? String(given) : given;
+  if (name !== undefined && !names.includes(name as string)) {
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: the baseline must be one of ${names.join(", ")}, not ${JSON.stringify(name)}.`,
+    );
+  }
+  if (names.length === 1) return null;
+  if (name === undefined && names.some((one) => /^(0|[1-9]\d*)$/.test(one))) {
+    throw new TracebookError(
+      "bad-argument",
+      `${call} needs the baseline option here: JavaScript reorders keys that look like integers, so the first is not known.`,
+    );
+  }
+  return (name as string | undefined) ?? names[0];
+}

@@ -1,0 +1,71 @@
+import type { Results } from "../api/results.ts";
+import { checkCount, TracebookError } from "../error.ts";
+import type { Parameters } from "../model/results-data.ts";
+import { drawFor, type Distribution, type Drawn } from "./distributions.ts";
+import { settingsOf } from "./options.ts";
+import {
+  checkFunctions,
+  checkParameter,
+  measurePoints,
+  POINT_OPTIONS,
+  type Make,
+  type PointOptions,
+} from "./points.ts";
+import { seeded } from "./random.ts";
+
+const CALL = "bench.fuzz";
+const MOST_REFUSALS = 10_000;
+
+type Space = Record<string, Distribution>;
+type PointOf<S extends Space> = { [Name in keyof S]: Drawn<S[Name]> };
+
+export function drawPoints(
+  space: Space,
+  trials: number,
+  seed: number,
+  where: (point: Parameters) => boolean = () => true,
+): Parameters[] {
+  const draws = Object.entries(space ?? {}).map(([name, given]) => ({ name, draw: drawFor(`${CALL}: ${name}`, given) }));
+  if (draws.length === 0)
+    throw new TracebookError("bad-argument", `${CALL} takes a distribution for each parameter first, as in { n: { min: 1, max: 1e6, log: true } }.`);
+  const random = seeded(seed);
+  const attempt = (): Parameters | undefined => {
+    const point: Parameters = {};
+    for (const { name, draw } of draws) {
+      const value = draw(point, random);
+      if (value === undefined) return undefined;
+      checkParameter(CALL, name, (point[name] = value));
+    }
+    return where(point) ? point : undefined;
+  };
+  return Array.from({ length: trials }, () => {
+    for (let tries = 0; tries < MOST_REFUSALS; tries++) {
+      const point = attempt();
+      if (point) return point;
+    }
+    throw new TracebookError("bad-argument", `${CALL}: none of ${MOST_REFUSALS} draws met the constraints. Loosen them, or narrow the ranges.`);
+  });
+}
+
+/**
+ * Compares subjects at random parameters, to find where a change wins and where it loses. A seed
+ * gives the same parameters every time; it is 0 by default. `trials` is 20 by default.
+ *
+ * @example
+ * await bench.fuzz({ n: { min: 1, max: 1e5, log: true }, order: ["sorted", "random"] }, ({ n, order }) => {
+ *   const xs = makeInput(n, order);
+ *   return { before: () => f(xs), after: () => g(xs) };
+ * })
+ */
+export async function fuzz<S extends Space>(
+  space: S,
+  make: Make<PointOf<S>>,
+  options: PointOptions<PointOf<S>> & { trials?: number } = {},
+): Promise<Results> {
+  const settings = settingsOf(CALL, options as object, [...POINT_OPTIONS, "trials"]);
+  const { trials = 20, seed = 0, where } = options;
+  checkCount(`${CALL}: trials`, trials);
+  checkFunctions(CALL, make, options);
+  const points = drawPoints(space, trials, seed, where as ((point: Parameters) => boolean) | undefined);
+  return measurePoints("fuzz", points, make, options, { ...settings, seed });
+}

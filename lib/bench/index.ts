@@ -1,0 +1,10 @@
+export { command } from "./command.ts";
+export { cpp } from "./cpp/subject.ts";
+export { fuzz } from "./fuzz.ts";
+export { instructions } from "./instructions.ts";
+export { js } from "./js/subject.ts";
+export { python } from "./python/subject.ts";
+export { last } from "./recording.ts";
+export { sweep } from "./sweep.ts";
+export { throughput } from "./throughput.ts";
+export { compare, time } from "./time.ts";

@@ -1,0 +1,86 @@
+import { inspect } from "node:util";
+import { ratio, sumOf } from "../analyze/core/statistics.ts";
+import { joinBundles } from "../display/bundle.ts";
+import { DISPLAY, type MimeBundle } from "../display/host.ts";
+import { Progress } from "../display/progress.ts";
+import { tableBundle, tableText } from "../display/table.ts";
+import { checkCount, checkOptions, TracebookError } from "../error.ts";
+import { tableOfRows, withNote, type Table } from "../model/table/table.ts";
+import { withScope } from "../os/scope.ts";
+import { countInstructions, type Counts } from "./callgrind.ts";
+import { baselineOf, entrantsOf, type Timeable } from "./entrants.ts";
+
+const CALL = "bench.instructions";
+const TOP_FUNCTIONS = 15;
+const SINGLE = { name: null, instructions: "count" } as const;
+
+interface Options {
+  /** How many calls to count, and to warm up with. It is 100 by default. */
+  calls?: number;
+  /** Which of two is `before`. It is the first by default. */
+  baseline?: string;
+  /** For plain functions: makes the argument of each call, outside the count. */
+  setup?: () => unknown;
+  signal?: AbortSignal;
+}
+
+/** The instructions that one call of a subject executes. */
+export class Instructions {
+  /** `name instructions`, and for two subjects `delta ratio` against the baseline. */
+  readonly table: Table;
+  /** What each function executes itself: `name instructions`, or for two `name before after delta`. */
+  readonly functions: Table;
+
+  /** @internal */
+  constructor(names: string[], counts: Counts[]) {
+    const totals = counts.map((one) => Number(sumOf(one.values(), Number).toPrecision(14)));
+    const rows = names.map((name, i) => ({ name, instructions: totals[i], delta: totals[i] - totals[0], ratio: ratio(totals[i], totals[0]) }));
+    const isPair = names.length === 2;
+    this.table = withNote(
+      isPair ? tableOfRows(rows, { ...SINGLE, delta: "count", ratio: null }) : tableOfRows(rows, SINGLE),
+      "Per call. Instructions repeat exactly, but are not time: they leave out caches, branches and the kernel.",
+    );
+    const changes = [...new Set(counts.flatMap((one) => [...one.keys()]))].map((name) => {
+      const [before, after] = [counts[0].get(name) ?? 0, counts[1]?.get(name) ?? 0];
+      return { name, instructions: before, before, after, delta: after - before };
+    });
+    changes.sort((a, b) => Math.abs(b.delta) - Math.abs(a.delta) || b.before - a.before);
+    this.functions = isPair ? tableOfRows(changes, { name: null, before: "count", after: "count", delta: "count" }) : tableOfRows(changes, SINGLE);
+  }
+
+  [DISPLAY](): MimeBundle {
+    return joinBundles([tableBundle(this.table), tableBundle(this.functions, TOP_FUNCTIONS)]);
+  }
+
+  [inspect.custom](): string {
+    return `${tableText(this.table)}\n${tableText(this.functions, TOP_FUNCTIONS)}`;
+  }
+}
+
+/**
+ * Counts the instructions of a function, a Python statement or a C++ snippet, by function, under
+ * Valgrind's Callgrind. For two subjects it gives the difference. Counts repeat on a busy machine.
+ *
+ * @example
+ * await bench.instructions({ before: bench.python("sum(xs)", { setup }), after: bench.python("math.fsum(xs)", { setup }) })
+ */
+export async function instructions(subjects: Timeable | Record<string, Timeable>, options: Options = {}): Promise<Instructions> {
+  checkOptions(CALL, options, ["calls", "baseline", "setup", "signal"]);
+  const { calls = 100 } = options;
+  checkCount(`${CALL}: calls`, calls);
+  const entrants = entrantsOf(CALL, subjects, options.setup);
+  if (entrants.length > 2) throw new TracebookError("bad-argument", `${CALL} takes one subject, or two.`);
+  if (baselineOf(CALL, entrants, options.baseline) === entrants[1]?.name) entrants.reverse();
+  return withScope(options.signal, async (scope) => {
+    const progress = new Progress("Counting under Callgrind, about 50 times slower than without");
+    scope.defer(() => progress.done(""));
+    let done = 0;
+    progress.update(0);
+    const counts = entrants.map(async (entrant) => {
+      const counted = await countInstructions(entrant, calls, scope);
+      progress.update(++done / entrants.length);
+      return counted;
+    });
+    return new Instructions(entrants.map(({ name }) => name), await Promise.all(counts));
+  });
+}

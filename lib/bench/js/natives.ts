@@ -1,0 +1,75 @@
+/** V8's own switches for its optimising compiler. Callgrind's process imports this file too. */
+import { setFlagsFromString } from "node:v8";
+import { runInThisContext } from "node:vm";
+
+type Compiled = (...args: never[]) => unknown;
+
+export interface Natives {
+  /** Those that have optimised code, once the compilations in the background have finished. */
+  optimised<F extends Compiled>(functions: F[]): F[];
+  /** Drops their machine code. Each is compiled again when it is next called. */
+  recompile(functions: Compiled[]): void;
+}
+
+/** No parser but V8's accepts this, so it cannot be a file of its own. */
+const SOURCE = `[
+  (f) => %GetOptimizationStatus(f),
+  (f) => { %DeoptimizeFunction(f); %PrepareFunctionForOptimization(f); %OptimizeFunctionOnNextCall(f); },
+  () => { %FinalizeOptimization(); },
+]`;
+
+/**
+ * A switch aborts the process when it is given a function that it does not suit, such as a bound one or
+ * a class's field initialiser, and not all of those can be told apart. With this flag it does nothing instead.
+ */
+function forgiving<T>(work: () => T): T {
+  setFlagsFromString("--fuzzing");
+  try {
+    return work();
+  } finally {
+    setFlagsFromString("--no-fuzzing");
+  }
+}
+
+function find(): Natives | null {
+  // It stays on: V8 parses the source again whenever it has dropped unused bytecode.
+  setFlagsFromString("--allow-natives-syntax");
+  const [statusOf, recompile, finishCompiling] = runInThisContext(SOURCE) as [
+    (fn: Compiled) => number,
+    (fn: Compiled) => void,
+    () => void,
+  ];
+  // The bits of a status differ between versions.
+  const probe = (n: number): number => n + 1;
+  const bits = forgiving(() => {
+    probe(1);
+    const before = statusOf(probe);
+    for (let pass = 0; pass < 3; pass++) {
+      recompile(probe);
+      probe(1);
+    }
+    return statusOf(probe) & ~before;
+  });
+  if (bits === 0) return null;
+  return {
+    optimised(functions) {
+      finishCompiling();
+      return forgiving(() => functions.filter((fn) => statusOf(fn) & bits));
+    },
+    recompile(functions) {
+      finishCompiling();
+      forgiving(() => functions.forEach((fn) => recompile(fn)));
+    },
+  };
+}
+
+let found: Natives | null | undefined;
+
+/** Null where V8 does not optimise, as under precise coverage, or lacks the switches. */
+export function natives(): Natives | null {
+  try {
+    return (found ??= find());
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,32 @@
+import { checkOptions, TracebookError } from "../../error.ts";
+import { makeSubject, type Subject } from "../subject.ts";
+import type { Kind } from "../venue.ts";
+import { openVenue, type Definition } from "./venue.ts";
+
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- the input is whatever setup makes
+export type Work = (input: any) => unknown;
+
+const functions: Kind<Definition> = {
+  open: openVenue,
+  runMarked: async (...args) => (await import("./marked.ts")).runMarked(...args),
+};
+
+/**
+ * A function with a set-up of its own, which makes the argument of each call outside the timing.
+ * Either may be async. A function that needs none is a subject as it is.
+ *
+ * @example
+ * await bench.time(bench.js((xs) => xs.sort(), { setup: () => data.slice() }))
+ */
+export function js<Input>(
+  work: (input: Input) => unknown,
+  options: { setup?: () => Input | Promise<Input> } = {},
+): Subject {
+  checkOptions("bench.js", options, ["setup"]);
+  const { setup } = options;
+  if (typeof work !== "function" || (setup !== undefined && typeof setup !== "function"))
+    throw new TracebookError("bad-argument", "A JavaScript subject and its setup must be functions.");
+  // The text of a function can hold secrets, and names are saved.
+  const name = work.name || "function";
+  return makeSubject({ kind: functions, definition: { work, setup }, name, place: "this thread" });
+}

@@ -1,0 +1,217 @@
+/** Times functions on this thread. */
+import { setImmediate } from "node:timers/promises";
+import { TracebookError } from "../../error.ts";
+import { native } from "../../os/addon.ts";
+import type { Counted } from "../../os/counters.ts";
+import { pin } from "../../os/pin.ts";
+import { blame } from "../blame.ts";
+import { recipeOf } from "../subject.ts";
+import {
+  keepCalling,
+  type Block,
+  type Load,
+  type Member,
+  type Occasion,
+  type Step,
+  type Venue,
+} from "../venue.ts";
+import { Collections } from "./collections.ts";
+import { awaitingLoop, idle, isThenable, loop, makeInputs, primeLoops, span, type Callable } from "./loops.ts";
+import { natives } from "./natives.ts";
+import { Recompiler } from "./recompiler.ts";
+
+export interface Definition {
+  work(this: void, input?: unknown): unknown;
+  setup?: () => unknown;
+}
+
+interface State extends Definition {
+  name: string;
+  isAsync: boolean;
+  givesNothing: boolean;
+  /** The microseconds that one set-up takes. */
+  setupTime: number;
+}
+
+/** All in microseconds. */
+const BLOCK = 100;
+const MOST_SETUP_A_BLOCK = 2000;
+/** Beside a call this long, the compiling of its code does not show. */
+const SLOW_CALL = 250_000;
+/** Identical code has been seen to differ by more, but seldom. */
+const COMPILED_ONCE_DOUBT = 0.05;
+const YIELD_MS = 5;
+
+const micros = (): number => performance.now() * 1e3;
+
+/** A subject may give the same buffer as another, and fill it anew. */
+function snapshot(value: unknown): unknown {
+  if (ArrayBuffer.isView(value) || Array.isArray(value) || value?.constructor === Object) {
+    try {
+      return structuredClone(value);
+    } catch {
+      return value;
+    }
+  }
+  return value;
+}
+
+class JavaScriptVenue implements Venue {
+  readonly blockTime = BLOCK;
+  readonly #states: State[];
+  readonly #occasion: Occasion;
+  readonly #collections = new Collections();
+  readonly #usage = [new Float64Array(4), new Float64Array(4)];
+  readonly #firstResults: unknown[] = [];
+  #recompiler: Recompiler | undefined;
+  #wasRenewed = false;
+
+  constructor(members: Member<Definition>[], occasion: Occasion) {
+    const unknown = { isAsync: false, givesNothing: false, setupTime: 0 };
+    this.#states = members.map(({ name, definition }) => ({ name, ...definition, ...unknown }));
+    this.#occasion = occasion;
+    occasion.scope.defer(() => this.#collections.close());
+  }
+
+  async prepare(members: Member<Definition>[]): Promise<void> {
+    // A check must see each subject's first call, since later ones may find their work done.
+    for (const state of this.#states) {
+ const result = await this.#callOnce(state);
+ if (this.#occasion.isChecked) this.#firstResults.push(snapshot(result));
+}
+    const switches = natives();
+    const loops = [loop, awaitingLoop, idle] as Callable[];
+    const works = this.#states.map(({ work }) => work);
+    if (switches) this.#recompiler = new Recompiler(switches, [...loops, ...works]);
+    else this.#occasion.weaken(members, "this Node cannot compile a function again on request", COMPILED_ONCE_DOUBT);
+    await primeLoops();
+  }
+
+  async #callOnce(state: State): Promise<unknown> {
+    const { work, setup, name } = state;
+    let result: unknown;
+    try {
+      result = work(...((await makeInputs(setup, 1)) ?? []));
+      if ((state.isAsync = isThenable(result))) result = await result;
+    } catch (error) {
+      throw blame(name, error);
+    }
+    state.givesNothing = result === undefined;
+    if (!recipeOf(result)) return result;
+    throw new TracebookError("bad-argument", `${name} only makes a subject. Pass the subject itself.`);
+  }
+
+  async #blocks(plan: Step[]): Promise<(Block & { start: number })[]> {
+    const { readUsage } = native();
+    const [before, after] = this.#usage;
+    const blocks = [];
+    for (const { member, calls } of plan) {
+      const state = this.#states[member];
+      try {
+        const begun = state.setup && micros();
+        const inputs = state.setup && (await makeInputs(state.setup, calls));
+        if (begun) state.setupTime = (micros() - begun) / calls;
+        readUsage(before, false);
+        if (state.isAsync) await awaitingLoop(state.work, calls, inputs);
+        else if (isThenable(loop(state.work, calls, inputs))) throw new TypeError("it gives a promise on some calls only, so declare it async");
+        readUsage(after, true);
+      } catch (error) {
+        throw blame(state.name, error);
+      }
+      blocks.push({
+        start: span[0],
+        wall: (span[1] - span[0]) * 1e3,
+        cpu: after[0] - before[0],
+        wait: after[1] - before[1],
+        pageFaults: after[2] - before[2],
+        contextSwitches: after[3] - before[3],
+        gc: 0,
+      });
+    }
+    return blocks;
+  }
+
+  async run(plan: Step[]): Promise<Block[]> {
+    const blocks = await this.#blocks(plan);
+    for (const { startTime, duration } of await this.#collections.take()) {
+      const block = blocks.findLast(({ start }) => start <= startTime);
+      if (block && startTime < block.start + block.wall / 1e3) block.gc += duration * 1e3;
+    }
+    return blocks;
+  }
+
+  async renew(order: number[], paces: number[]): Promise<void> {
+    const callsFor = (member: number): number => Math.min(Math.ceil(BLOCK / paces[member]), this.mostCalls(member));
+    await this.#recompiler?.renew(async (which) => {
+      const slowest = { all: Infinity, quick: SLOW_CALL, none: 0 }[which];
+const quick = order.filter((member) => paces[member] < slowest);
+      await this.#blocks(quick.map((member) => ({ member, calls: callsFor(member) })));
+    });
+    if (this.#wasRenewed) return;
+    this.#wasRenewed = true;
+    for (const member of order) await this.#warnIfDropped({ member, calls: callsFor(member) }, paces[member]);
+  }
+
+  /** Once a wrapper is compiled with what it calls, V8 can see that nothing uses the result. */
+  async #warnIfDropped(step: Step, before: number): Promise<void> {
+    const { name, givesNothing } = this.#states[step.member];
+    if (!givesNothing || before < 0.2 || before > SLOW_CALL / 10) return;
+    const after = Math.min(...(await this.#blocks([step, step, step])).map(({ wall }) => wall)) / step.calls;
+    if (after > before / 2.5) return;
+    this.#occasion.warn(
+      `${name} gives no result, and became ${(before / after).toFixed(0)} times as fast when it was optimised. Some of its work was probably optimised away: have it return what it computes.`,
+    );
+  }
+
+  resultOf(member: number): Promise<unknown> {
+    return Promise.resolve(this.#firstResults[member]);
+  }
+
+  async idleTime({ member, calls }: Step): Promise<number> {
+    const { setup, isAsync } = this.#states[member];
+    const inputs = await makeInputs(setup && idle, calls);
+    await (isAsync ? awaitingLoop : loop)(idle, calls, inputs);
+    return ((span[1] - span[0]) * 1e3) / calls;
+  }
+
+  mostCalls(member: number): number {
+    return Math.max(1, Math.floor(MOST_SETUP_A_BLOCK / this.#states[member].setupTime));
+  }
+
+  counted(member: number): Counted | null {
+    return this.#states[member].setup ? null : [0];
+  }
+
+  async callTogether(member: number, callers: number, seconds: number): Promise<Load> {
+    const { name, work, setup, isAsync } = this.#states[member];
+    const { signal } = this.#occasion.scope;
+    if (callers > 1 && !isAsync)
+      this.#occasion.warn(`${name} is not async, so its callers take turns and never overlap.`);
+    if (setup) this.#occasion.warn(`The setup of ${name} is in no latency, but it lowers the calls per second.`);
+    const yieldedAt = new Array<number>(callers).fill(performance.now());
+    return keepCalling(callers, seconds, async (caller) => {
+      // Promises that settle at once would keep timers, and so an abort, from their turn.
+      if (performance.now() - yieldedAt[caller] > YIELD_MS) {
+        await setImmediate();
+        yieldedAt[caller] = performance.now();
+        signal.throwIfAborted();
+      }
+      try {
+        const inputs = (setup && (await makeInputs(setup, 1))) ?? [];
+        const start = micros();
+        const result = work(...inputs);
+        if (isAsync) await result;
+        return micros() - start;
+      } catch (error) {
+        throw blame(name, error);
+      }
+    });
+  }
+}
+
+export async function openVenue(members: Member<Definition>[], occasion: Occasion): Promise<Venue> {
+  if (occasion.cpus) pin("this thread", occasion.cpus, occasion.scope);
+  const venue = new JavaScriptVenue(members, occasion);
+  await venue.prepare(members);
+  return venue;
+}

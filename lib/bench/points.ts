@@ -1,0 +1,98 @@
+/** What sweeps and fuzzers share: measuring at one set of parameters after another. */
+import { COLUMN_NAMES } from "../analyze/bench/tables.ts";
+import type { Results } from "../api/results.ts";
+import { TracebookError } from "../error.ts";
+import { parametersText, type Parameter, type Parameters } from "../model/results-data.ts";
+import { baselineOf, entrantsOf, isSingle, type Timeable } from "./entrants.ts";
+import { measure } from "./measure.ts";
+import { COMPARE_OPTIONS, type CompareOptions, type Settings } from "./options.ts";
+import { record } from "./recording.ts";
+
+type Made = Timeable | Record<string, Timeable>;
+
+/** Gives the subject, or several by name, for one set of parameters. It is not timed. */
+export type Make<Given> = (parameters: Given) => Made | Promise<Made>;
+
+export interface PointOptions<Given> extends Omit<CompareOptions, "setup"> {
+  /** For plain functions: makes the argument of each call, outside the timing. */
+  setup?: (parameters: Given) => unknown;
+  /** Which parameters to measure at. */
+  where?: (parameters: Given) => boolean;
+  /** The floating-point operations in one call, for FLOP/s. */
+  flops?: (parameters: Given) => number;
+  /** The bytes that one call moves, for GB/s. */
+  bytes?: (parameters: Given) => number;
+}
+
+export const POINT_OPTIONS = [...COMPARE_OPTIONS, "where", "flops", "bytes"];
+
+/** For each subject at each point, unless `seconds` is given. */
+const POINT_SECONDS = 0.2;
+
+function isParameter(value: unknown): value is Parameter {
+  if (Array.isArray(value)) return value.every(isParameter);
+  return value === null || Number.isFinite(value) || /^(string|boolean)$/.test(typeof value);
+}
+
+export function checkParameter(call: string, name: string, value: unknown): void {
+  if (COLUMN_NAMES.includes(name))
+    throw new TracebookError("bad-argument", `${call}: "${name}" names a column of the results. Give the parameter another name.`);
+  if (!isParameter(value)) {
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: a value of ${name} is not a finite number, a string, a boolean or a list of those. Use a name for it, and look that up.`,
+    );
+  }
+}
+
+export function checkFunctions(call: string, make: unknown, options: object): void {
+  const { setup, where, flops, bytes } = options as Record<string, unknown>;
+  const given = Object.entries({ "the second argument": make ?? null, setup, where, flops, bytes });
+  const [name] = given.find(([, value]) => value !== undefined && typeof value !== "function") ?? [];
+  if (name) throw new TracebookError("bad-argument", `${call}: ${name} must be a function of the parameters.`);
+}
+
+function workAt<Given>(call: string, given: Given, options: PointOptions<Given>): Record<string, number> {
+  const amounts = (["flops", "bytes"] as const).flatMap((key) => {
+    const amount = options[key]?.(given);
+    if (!options[key]) return [];
+    if (Number.isFinite(amount) && amount! >= 0) return [[key, amount!] as const];
+    throw new TracebookError("bad-argument", `${call}: ${key} gave ${String(amount)}, which is no amount.`);
+  });
+  return Object.fromEntries(amounts);
+}
+
+export function measurePoints<Given>(
+  kind: "sweep" | "fuzz",
+  points: Parameters[],
+  make: Make<Given>,
+  options: PointOptions<Given>,
+  settings: Settings,
+): Promise<Results> {
+  const call = `bench.${kind}`;
+  const works = points.map((parameters) => workAt(call, parameters as Given, options));
+  return record(call, kind, settings, async (recording) => {
+    for (const [number, parameters] of points.entries()) {
+      const given = structuredClone(parameters) as Given;
+      const setup = options.setup && ((): unknown => options.setup!(given));
+      try {
+        const made = await make(given);
+        const entrants = entrantsOf(`${call}: what the function gives`, made, setup);
+        // A statement's text may differ between points, and it is still one series.
+        if (isSingle(made)) entrants[0].name = "time";
+        const known = recording.baseline ?? options.baseline;
+        if (entrants.length > 1) recording.baseline = baselineOf(call, entrants, known);
+        settings.seconds = options.seconds ?? POINT_SECONDS * entrants.length;
+        await measure(entrants, { number, parameters, work: works[number] }, recording, (share) =>
+          recording.progress((number + share) / points.length),
+        );
+      } catch (error) {
+        if (recording.signal.aborted) throw error;
+        const { code } = error instanceof TracebookError ? error : { code: "subject-failed" };
+        const said = error instanceof Error ? error.message : String(error);
+        const cause = error instanceof TracebookError ? error.cause : error;
+        throw new TracebookError(code, `At ${parametersText(parameters)}: ${said}`, { cause });
+      }
+    }
+  });
+}

@@ -1,0 +1,52 @@
+import { checkCount, checkOptions, checkText } from "../../error.ts";
+import { checkEnvironment, type Environment } from "../../os/programs.ts";
+import { findInterpreter } from "../../python/shared.ts";
+import { encodeVariables } from "../../python/values.ts";
+import { makeSubject, type Subject } from "../subject.ts";
+import type { Kind } from "../venue.ts";
+import { runMarked } from "./marked.ts";
+import { openVenue, type Definition } from "./venue.ts";
+
+const CALL = "bench.python";
+
+interface Options {
+  /** Code to run first, outside the timing. If it is quick, it runs again before each batch. */
+  setup?: string;
+  /** Python variables to set before that. */
+  variables?: Record<string, unknown>;
+  /** The size of PyTorch's, OpenMP's and BLAS's thread pools. By default it is left as it is. */
+  threads?: number;
+  /** With CUDA: overwrites the L2 cache before each call, and times by device events. */
+  flushL2?: boolean;
+  /** Another interpreter, by its path or its environment's folder. */
+  python?: string;
+  /** Environment variables. With these or another interpreter, it runs in a process of its own. */
+  env?: Environment;
+}
+
+const statements: Kind<Definition> = { open: openVenue, runMarked };
+
+/**
+ * A Python statement, timed inside Python. It can use the variables of `%%python` cells. If CUDA is
+ * in use, the time includes waiting for the GPU.
+ *
+ * @example
+ * await bench.time(bench.python("a @ a", { setup: "import torch; a = torch.rand(512, 512)", threads: 1 }))
+ */
+export function python(statement: string, options: Options = {}): Subject {
+  checkText(`${CALL}: the statement`, statement);
+  checkOptions(CALL, options, ["setup", "variables", "threads", "flushL2", "python", "env"]);
+  const { setup = "", threads, flushL2: flush = false, env } = options;
+  checkText(`${CALL}: setup`, setup);
+  if (threads !== undefined) checkCount(`${CALL}: threads`, threads);
+  checkEnvironment(CALL, env);
+  const interpreter = options.python === undefined ? undefined : findInterpreter(options.python);
+  const variables = encodeVariables(CALL, options.variables);
+  const changes = Object.entries(env ?? {}).sort(([a], [b]) => a.localeCompare(b));
+  return makeSubject({
+    kind: statements,
+    definition: { statement: { code: statement, setup, variables, threads, flush }, interpreter, env: env && { ...env } },
+    name: statement,
+    place: JSON.stringify([interpreter, env && changes]),
+  });
+}

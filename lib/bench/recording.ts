@@ -1,0 +1,96 @@
+/** A benchmark in progress. Whatever ends it, the samples so far are kept. */
+import { Results } from "../api/results.ts";
+import { currentHost } from "../display/host.ts";
+import { Progress } from "../display/progress.ts";
+import { TracebookError } from "../error.ts";
+import type { Entry, ResultsData } from "../model/results-data.ts";
+import type { SystemInfo } from "../model/system-info.ts";
+import { withScope } from "../os/scope.ts";
+import { resultsBundle } from "../plot/results/sheet.ts";
+import { describeSystem } from "../system/info.ts";
+import type { Settings } from "./options.ts";
+import { seeded, type Random } from "./random.ts";
+
+/** Drawing keeps the browser and the kernel busy, beside the measurement. */
+const PROGRESS_MS = 300;
+
+export class Recording {
+  readonly entries: Entry[] = [];
+  readonly warnings = new Set<string>();
+  readonly system: SystemInfo;
+  readonly settings: Settings;
+  readonly signal: AbortSignal;
+  readonly random: Random;
+  baseline: string | null = null;
+  readonly #progress: Progress;
+  #drawnAt = performance.now();
+
+  constructor(settings: Settings, system: SystemInfo, signal: AbortSignal, progress: Progress) {
+    this.settings = settings;
+    this.system = system;
+    this.signal = signal;
+    this.random = seeded(settings.seed);
+    this.#progress = progress;
+  }
+
+  progress(share: number): void {
+    if (performance.now() - this.#drawnAt < PROGRESS_MS) return;
+    this.#drawnAt = performance.now();
+    this.#progress.update(share);
+  }
+}
+
+let latest: Results | null = null;
+
+/**
+ * The results of the last benchmark, or the samples that it had taken when it failed or was interrupted.
+ *
+ * @example
+ * await bench.last().save("so-far.json");
+ */
+export function last(): Results {
+  if (latest) return latest;
+  throw new TracebookError("not-recorded", "The last benchmark took no samples, or none has run.");
+}
+
+export async function record(
+  call: string,
+  kind: ResultsData["kind"],
+  settings: Settings,
+  work: (recording: Recording) => Promise<void>,
+): Promise<Results> {
+  return withScope(settings.signal, async (scope) => {
+    latest = null;
+    const [progress, date] = [new Progress(call), new Date().toISOString()];
+    const system = await describeSystem();
+    const recording = new Recording(settings, system, scope.signal, progress);
+    const dataSoFar = (...warnings: string[]): ResultsData => ({
+      kind,
+      tool: "tracebook",
+      date,
+      baseline: recording.baseline,
+      tolerance: settings.tolerance,
+      seed: settings.seed,
+      warnings: [...warnings, ...recording.warnings],
+      system,
+      entries: structuredClone(recording.entries.filter(({ batches }) => batches.length > 0)),
+    });
+    let isComplete = false;
+    scope.defer(() => {
+      progress.done("");
+      if (isComplete) return;
+      const cause = scope.signal.aborted ? "was interrupted" : "failed";
+      const data = dataSoFar(
+        `The run ${cause}, and these are the samples until then. bench.last() gives them.`,
+      );
+      if (data.entries.length === 0) return;
+      latest = new Results(data);
+      currentHost()?.display(resultsBundle(data));
+    });
+    scope.signal.throwIfAborted();
+    await work(recording);
+    scope.signal.throwIfAborted();
+    isComplete = true;
+    return (latest = new Results(dataSoFar()));
+  });
+}

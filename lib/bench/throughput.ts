@@ -1,0 +1,86 @@
+import { sumOf } from "../analyze/core/statistics.ts";
+import type { Results } from "../api/results.ts";
+import { checkCount } from "../error.ts";
+import type { Entry } from "../model/results-data.ts";
+import { withScope } from "../os/scope.ts";
+import { entrantsOf, type Timeable } from "./entrants.ts";
+import { openField, type Runner } from "./field.ts";
+import { settingsOf, TIME_OPTIONS, type TimeOptions } from "./options.ts";
+import { record, type Recording } from "./recording.ts";
+import type { Load } from "./venue.ts";
+import { warmUp } from "./warm-up.ts";
+
+const CALL = "bench.throughput";
+const MOST_KEPT = 50_000;
+/** Callers finish one by one at the end of a spell, so it must hold many calls. */
+const CALLS_A_SPELL = 50;
+const SPELL_SECONDS = 0.25;
+
+interface ThroughputOptions extends TimeOptions {
+  /** How many call at once, or several such numbers to try. It is 1 by default. */
+  callers?: number | readonly number[];
+}
+
+/** Keeps exact totals of an entry's latencies, and an even selection of them for its percentiles. */
+function tally(entry: Entry): (load: Load) => void {
+  const times: number[] = [];
+  let [count, sum, min, max, elapsed] = [0, 0, Infinity, 0, 0];
+  return (load) => {
+    for (const latency of load.latencies) {
+      const slot = ++count <= MOST_KEPT ? count - 1 : Math.floor(Math.random() * count);
+      if (slot < MOST_KEPT) times[slot] = Number(latency.toPrecision(6));
+      [min, max] = [Math.min(min, latency), Math.max(max, latency)];
+    }
+    sum += sumOf(load.latencies, Number);
+    elapsed += load.elapsed;
+    entry.batches = [{ calls: 1, times }];
+    entry.stated = { mean: sum / count, min, max };
+    entry.figures.callsPerSecond = (count / elapsed) * 1e6;
+  };
+}
+
+async function underLoad(
+  { venue, member, entry, pace }: Runner,
+  callers: number,
+  { settings: { seconds = 1 }, signal }: Recording,
+  progress: (share: number) => void,
+): Promise<void> {
+  const add = tally(entry);
+  // Opens whatever each caller needs, such as connections.
+  const { elapsed } = await venue.callTogether(member, callers, 0);
+  const spell = Math.max(SPELL_SECONDS, (CALLS_A_SPELL * Math.max(pace, elapsed)) / 1e6);
+  const spells = Math.max(1, Math.floor(seconds / spell));
+  for (let done = 0; done < spells; done++) {
+    signal.throwIfAborted();
+    add(await venue.callTogether(member, callers, seconds / spells));
+    progress((done + 1) / spells);
+  }
+}
+
+/**
+ * Calls a subject from several callers at once, each of which waits for its last call: gives
+ * `callsPerSecond`, and the latency's `median`, `p90`, `p99` and `max`. Callers are promises in
+ * JavaScript, threads in Python, and processes for C++ and commands.
+ *
+ * @example
+ * await bench.throughput(() => fetch(url).then((reply) => reply.text()), { callers: [1, 4, 16] })
+ */
+export async function throughput(
+  subject: Timeable | Record<string, Timeable>,
+  options: ThroughputOptions = {},
+): Promise<Results> {
+  const settings = settingsOf(CALL, options, [...TIME_OPTIONS, "callers"]);
+  const entrants = entrantsOf(CALL, subject, options.setup);
+  const counts = [options.callers ?? 1].flat();
+  for (const count of counts.length > 0 ? counts : [0]) checkCount(`${CALL}: callers`, count);
+  return record(CALL, "throughput", settings, async (recording) => {
+    const jobs = counts.flatMap((callers, number) => entrants.map((entrant) => ({ callers, number, entrant })));
+    for (const [done, { callers, number, entrant }] of jobs.entries()) {
+      await withScope(recording.signal, async (scope) => {
+        const runners = await openField([entrant], { number, parameters: { callers } }, recording, scope);
+        await warmUp(runners, scope.signal);
+        await underLoad(runners[0], callers, recording, (share) => recording.progress((done + share) / jobs.length));
+      });
+    }
+  });
+}

@@ -1,0 +1,59 @@
+import type { Results } from "../api/results.ts";
+import { TracebookError } from "../error.ts";
+import { baselineOf, entrantsOf, type Entrant, type Timeable } from "./entrants.ts";
+import { measure } from "./measure.ts";
+import {
+  COMPARE_OPTIONS,
+  settingsOf,
+  TIME_OPTIONS,
+  type CompareOptions,
+  type Settings,
+  type TimeOptions,
+} from "./options.ts";
+import { record } from "./recording.ts";
+
+function measureOnce(entrants: Entrant[], baseline: string | null, settings: Settings): Promise<Results> {
+  const kind = baseline === null ? "time" : "compare";
+  return record(`bench.${kind}`, kind, settings, (recording) => {
+    recording.baseline = baseline;
+    const point = { number: 0, parameters: {} };
+    return measure(entrants, point, recording, (share) => recording.progress(share));
+  });
+}
+
+/**
+ * Times a function or another subject: its median, mean, spread and costs, in microseconds per call.
+ * To learn whether one thing is faster than another, use `bench.compare`.
+ *
+ * @example
+ * await bench.time(() => JSON.parse(text))
+ */
+export async function time(
+  subject: Timeable | Record<string, Timeable>,
+  options: TimeOptions = {},
+): Promise<Results> {
+  const settings = settingsOf("bench.time", options, TIME_OPTIONS);
+  return measureOnce(entrantsOf("bench.time", subject, options.setup), null, settings);
+}
+
+/**
+ * Says whether subjects are faster than the first: `ratio` is a subject's time over the baseline's,
+ * `low` to `high` its 99% interval, and `verdict` what follows from that.
+ *
+ * @example
+ * await bench.compare({ before: () => f(data), after: () => g(data) }, { check: true })
+ */
+export async function compare(
+  subjects: Record<string, Timeable>,
+  options: CompareOptions = {},
+): Promise<Results> {
+  const settings = settingsOf("bench.compare", options, COMPARE_OPTIONS);
+  const entrants = entrantsOf("bench.compare", subjects, options.setup);
+  if (entrants.length < 2) {
+    throw new TracebookError(
+      "bad-argument",
+      "bench.compare needs two or more subjects by name, as in { before: f, after: g }. For one, use bench.time.",
+    );
+  }
+  return measureOnce(entrants, baselineOf("bench.compare", entrants, options.baseline), settings);
+}

@@ -1,0 +1,113 @@
+/** What the engine needs from each kind of subject. A new kind implements this, and nothing else changes. */
+import type { PythonInfo } from "../model/system-info.ts";
+import type { Usage } from "../os/addon.ts";
+import type { Counted } from "../os/counters.ts";
+import type { Scope } from "../os/scope.ts";
+
+/** Some calls of one subject, in a row. Every figure is their total. */
+export interface Block extends Usage {
+  gc: number;
+}
+
+/** From `[wall, cpu, wait, pageFaults, contextSwitches, gc]`, as child processes send it. */
+export function blockFrom(figures: (number | null)[]): Block {
+  const [wall, cpu, wait, pageFaults, contextSwitches, gc = NaN] = figures.map((n) => n ?? NaN);
+  return { wall, cpu, wait, pageFaults, contextSwitches, gc };
+}
+
+export interface Step {
+  /** A position among the venue's members. */
+  member: number;
+  calls: number;
+}
+
+export interface Member<Definition> {
+  name: string;
+  definition: Definition;
+}
+
+/** What a measurement offers to its venues. */
+export interface Occasion {
+  scope: Scope;
+  /** Where to run, if the user asked for pinning. */
+  cpus: number[] | undefined;
+  /** Whether other venues take turns with this one. */
+  hasNeighbours: boolean;
+  /** Whether `resultOf` will be asked for. */
+  isChecked: boolean;
+  /** Says that only a weaker method applies, under which times may be off by `doubt`, a share. */
+  weaken(members: Member<unknown>[], reason: string, doubt: number): void;
+  warn(sentence: string): void;
+  notePython(members: Member<unknown>[], info: PythonInfo): void;
+}
+
+export interface Load {
+  /** Of every call, in microseconds. */
+  latencies: number[];
+  elapsed: number;
+}
+
+/** A place, such as one process, where one or more subjects run. It lasts as long as the scope. */
+export interface Venue {
+  /** The microseconds that a block should take at least. Shorter ones are interrupted less often. */
+  readonly blockTime: number;
+  run(plan: Step[]): Promise<Block[]>;
+  /**
+   * Draws again, in this order, whatever chance can fix for a whole run: compiled code and places in
+   * memory. `paces` are the members' times per call so far.
+   */
+  renew(order: number[], paces: number[]): Promise<void>;
+  /** What one call gives, to compare with other subjects'. */
+  resultOf(member: number): Promise<unknown>;
+  /** The time per call of a subject like this one that does nothing. */
+  idleTime?(step: Step): Promise<number>;
+  /** A limit on a block, where calls have a cost that is not timed. */
+  mostCalls?(member: number): number;
+  /** Whom hardware counters should watch, or null if they would see more than the calls. */
+  counted(member: number): Counted | null;
+  /** Has callers each make one call after another, for at least that long. */
+  callTogether(member: number, callers: number, seconds: number): Promise<Load>;
+}
+
+/** What is needed to run a subject under Callgrind. */
+export interface Marked {
+  /** The command to run the subject's process under. */
+  launcher: string[];
+  /** Runs of this many calls each, with a call of getpriority before and after. */
+  counts: number[];
+  scope: Scope;
+}
+
+export interface Kind<Definition> {
+  open(members: Member<Definition>[], occasion: Occasion): Promise<Venue>;
+  /** May give a function that names code which was compiled at run time, by its address. */
+  runMarked?(member: Member<Definition>, marked: Marked): Promise<CodeNames | void>;
+}
+
+export type CodeNames = (address: number) => string | undefined;
+
+/** A share by which identical work can differ between two processes, or two places in memory. */
+export const PLACEMENT_DOUBT = 0.03;
+
+/** For subjects whose calls are separate jobs. */
+export async function keepCalling(
+  callers: number,
+  seconds: number,
+  call: (caller: number) => Promise<number>,
+): Promise<Load> {
+  const latencies: number[] = [];
+  const start = performance.now();
+  let end = start + seconds * 1e3;
+  const ends = await Promise.allSettled(
+    Array.from({ length: callers }, async (_, caller) => {
+      try {
+        do latencies.push(await call(caller));
+        while (performance.now() < end);
+      } finally {
+        end = 0;
+      }
+    }),
+  );
+  for (const one of ends) if (one.status === "rejected") throw one.reason;
+  return { latencies, elapsed: (performance.now() - start) * 1e3 };
+}

@@ -1,0 +1,55 @@
+/** The part of the native module that is in native/system/. Failed system calls throw with an `errno`. */
+import { loadAddon } from "../addon.ts";
+import { TracebookError } from "../error.ts";
+
+/** What a piece of work used. Times are in microseconds, and NaN is unknown. */
+export interface Usage {
+  wall: number;
+  /** Of all its threads. */
+  cpu: number;
+  /** How long its main thread was ready to run, but had no core. */
+  wait: number;
+  pageFaults: number;
+  contextSwitches: number;
+}
+
+export interface ChildPlan {
+  program: string;
+  argv: readonly string[];
+  environment: string[];
+  /** Files to write; "" is this process's own stream. */
+  stdout: string;
+  stderr: string;
+  cores: readonly number[];
+  folder: string;
+}
+
+export interface ChildEnd extends Usage {
+  status: number;
+  signal: number;
+}
+
+export interface NativeCounter {
+  read(): number;
+  close(): void;
+}
+
+interface SystemAddon {
+  isLinux: boolean;
+  /** Writes this process's `cpu wait pageFaults contextSwitches` so far. */
+  readUsage: (out: Float64Array, isAfterWork: boolean) => void;
+  /** Thread 0 is the caller. */
+  affinity(thread: number): number[];
+  pin(thread: number, cores: readonly number[]): void;
+  openCounter(type: number, config: number, thread: number, onlyPrograms: boolean): NativeCounter;
+  /** Gives a function for the child's id, which is -1 once it has ended. */
+  startChild(plan: ChildPlan, done: (error: Error | null, end: ChildEnd) => void): () => number;
+}
+
+let loaded: SystemAddon | undefined;
+
+export const native = (): SystemAddon => (loaded ??= loadAddon<SystemAddon>());
+
+export function needLinux(what: string): void {
+  if (!native().isLinux) throw new TracebookError("unsupported", `${what} works only on Linux.`);
+}

@@ -1,0 +1,95 @@
+/** Runs a program to its end, with no shell, and says what it used. */
+import { closeSync, fstatSync, openSync, readSync, statSync } from "node:fs";
+import { constants } from "node:os";
+import { TracebookError } from "../error.ts";
+import { resolvePath } from "../paths.ts";
+import { native, type ChildEnd } from "./addon.ts";
+import { killFamily } from "./processes.ts";
+import { environmentWith, locate, type Environment } from "./programs.ts";
+import type { Scope } from "./scope.ts";
+
+/** Where and with what a command runs. */
+export interface CommandOptions {
+  /** Variables to set, on top of this process's. */
+  env?: Environment;
+  /** The folder to run in. */
+  cwd?: string;
+}
+
+export interface ChildOptions extends CommandOptions {
+  /** Files for its output, which otherwise goes where this process's does. */
+  stdout?: string;
+  stderr?: string;
+  cores?: readonly number[];
+}
+
+export interface Child {
+  /** -1 once it has ended. */
+  pid: () => number;
+  ended: Promise<ChildEnd>;
+}
+
+/** Finds the program, and gives a function that starts it. All that still run end with the scope. */
+export function launcher(
+  argv: readonly string[],
+  options: ChildOptions,
+  scope: Scope,
+): (streams?: Pick<ChildOptions, "stdout" | "stderr">) => Child {
+  const variables = environmentWith(options.env);
+  const folder = options.cwd === undefined ? "" : resolvePath(options.cwd).path;
+  if (folder && !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw new TracebookError("file-not-found", `Cannot run in ${options.cwd}: it is no folder.`);
+  const program = locate(argv[0], variables.PATH, folder);
+  if (!program) {
+    const hint = /\s/.test(argv[0]) ? " Give each argument as an item of its own." : "";
+    throw new TracebookError("missing-tool", `There is no program "${argv[0]}" to run.${hint}`);
+  }
+  const environment = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  const running = new Set<() => number>();
+  scope.defer(() => running.forEach((pid) => killFamily(pid())));
+
+  return (streams) => {
+    scope.signal.throwIfAborted();
+    const { stdout = "", stderr = "", cores = [] } = { ...options, ...streams };
+    let pid!: () => number;
+    const ended = new Promise<ChildEnd>((resolve, reject) => {
+      const plan = { program, argv, environment, stdout, stderr, cores, folder };
+      pid = native().startChild(plan, (error, end) => {
+        running.delete(pid);
+        if (!error) return resolve(end);
+        reject(new TracebookError("command-failed", `Cannot run ${argv[0]} (${error.message}).`));
+      });
+      running.add(pid);
+    });
+    return { pid, ended };
+  };
+}
+
+const TAIL_BYTES = 4000;
+
+/** The end of what a program wrote to a file. */
+export function tailOf(path: string): string {
+  const fd = openSync(path, "r");
+  try {
+    const bytes = Buffer.alloc(TAIL_BYTES);
+    const start = Math.max(0, fstatSync(fd).size - TAIL_BYTES);
+    return bytes.toString("utf8", 0, readSync(fd, bytes, 0, TAIL_BYTES, start)).trimEnd();
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** How a program ended, if that was not with success: "ended with status 2". */
+export function failureOf({ status, signal }: ChildEnd): string | null {
+  if (signal === 0) return status === 0 ? null : `ended with status ${status}`;
+  const [name] = Object.entries(constants.signals).find(([, number]) => number === signal) ?? [];
+  return `was ended by ${name ?? `signal ${signal}`}`;
+}
+
+/** Throws unless a program succeeded, with the end of its error output if that went to a file. */
+export function checkEnd(name: string, end: ChildEnd, stderr?: string): void {
+  const failure = failureOf(end);
+  if (!failure) return;
+  const said = stderr ? tailOf(stderr) : "";
+  throw new TracebookError("command-failed", `${name} ${failure}${said ? `:\n${said}` : "."}`);
+}

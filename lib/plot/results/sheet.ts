@@ -1,0 +1,78 @@
+/** How results show themselves: verdicts, tables, warnings and a chart. */
+import { growthOf } from "../../analyze/bench/complexity.ts";
+import { verdictSentences } from "../../analyze/bench/sentences.ts";
+import { mainParameter, seriesOf } from "../../analyze/bench/series.ts";
+import { timesOf } from "../../analyze/bench/summary.ts";
+import { warningsOf } from "../../analyze/bench/warnings.ts";
+import type { Chart } from "../../display/chart.ts";
+import { printable } from "../../display/format.ts";
+import { gridHtml, gridText } from "../../display/grid.ts";
+import type { MimeBundle } from "../../display/host.ts";
+import { markup, MUTED, outputHtml, svgImage } from "../../display/html.ts";
+import {
+  labelOf,
+  resultsOf,
+  type ResultsData,
+  type ResultsHandle,
+} from "../../model/results-data.ts";
+import { CHANGE_COLOURS } from "../palette.ts";
+import { listGrids, orderedPoints, pivotGrid } from "./grids.ts";
+import { samples } from "./samples.ts";
+import { scaling } from "./scaling.ts";
+
+const MOST_ROWS = 50;
+const MOST_FITS = 6;
+
+const isOverPoints = ({ kind }: ResultsData): boolean => kind === "sweep" || kind === "fuzz";
+
+export function resultsChart(results: ResultsHandle): Chart | undefined {
+  const data = resultsOf(results, "Results");
+  if (isOverPoints(data) && mainParameter(data)) return scaling(results);
+  return data.entries.some((entry) => timesOf(entry).length > 1) ? samples(results) : undefined;
+}
+
+function growthNote(data: ResultsData): string | false {
+  const along = data.kind === "sweep" && mainParameter(data);
+  const fits = (along ? seriesOf(data, along) : []).flatMap((series) => {
+    const { complexity, alternative } = growthOf(series);
+    if (!complexity) return [];
+    return `${labelOf(series)} ${complexity}${alternative ? ` or ${alternative}` : ""}`;
+  });
+  return fits.length > 0 && fits.length <= MOST_FITS && `Growth with ${along}: ${fits.join("; ")}.`;
+}
+
+/** The first and the last rows of a long list. */
+const ends = <T>(rows: T[]): T[] =>
+  rows.length > MOST_ROWS ? [...rows.slice(0, MOST_ROWS / 2), ...rows.slice(-MOST_ROWS / 2)] : rows;
+
+export function resultsBundle(data: ResultsData, svg?: string): MimeBundle {
+  const points = isOverPoints(data) && orderedPoints(data);
+  const grids = points ? [pivotGrid(data, ends(points))] : listGrids(data, ends(data.entries));
+  const rows = (points || data.entries).length;
+  const verdicts = verdictSentences(data).map(printable);
+  const warnings = warningsOf(data).map(printable);
+  const note = [
+    rows === 0 ? "There are no results." : `${points ? "Median times" : "Times"} are per call.`,
+    data.kind === "imported" && `Measured by ${data.tool}.`,
+    rows > MOST_ROWS && `These are the first and last of ${rows} rows; .table has all.`,
+    data.kind === "fuzz" && `Seed ${data.seed}.`,
+    growthNote(data),
+  ].filter(Boolean);
+  const html = [
+    ...verdicts.map((verdict) => markup`<div><b>${verdict}</b></div>`),
+    ...grids.map(gridHtml),
+    markup`<div style="font-size:0.85em;${MUTED}">${note.join(" ")}</div>`,
+    ...warnings.map(
+      (warning) =>
+        markup`<div style="margin:4px 0"><b style="color:${CHANGE_COLOURS.more}">Warning</b> ${warning}</div>`,
+    ),
+    svg ? svgImage(svg, "A chart of the results") : "",
+  ];
+  const text = [
+    ...verdicts,
+    grids.map(gridText).join("\n\n"),
+    printable(note.join(" ")),
+    ...warnings.map((warning) => `Warning: ${warning}`),
+  ];
+  return { "text/html": outputHtml(markup`${html}`), "text/plain": text.join("\n") };
+}

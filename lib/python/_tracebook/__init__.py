@@ -1,0 +1,1 @@
+"""The Python side of tracebook. lib/python/child.ts talks to it."""

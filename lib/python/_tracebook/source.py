@@ -1,0 +1,71 @@
+"""Runs the user's code so that tracebacks show its lines."""
+
+from __future__ import annotations
+
+import ast
+import linecache
+import os
+import pprint
+import traceback
+import types
+from typing import Any
+
+from . import values
+
+# The variables of %%python cells.
+MAIN = types.ModuleType("__main__")
+
+OWN_FOLDER = os.path.dirname(__file__)
+
+
+def parse(code: str, name: str) -> ast.Module:
+    """Parses code that may be indented as a whole, as it is in a template string."""
+    lines = code.splitlines(keepends=True)
+    linecache.cache[name] = (len(code), None, lines, name)
+    first = next((line for line in lines if line.strip() and line.strip()[0] != "#"), "")
+    margin = first[: len(first) - len(first.lstrip())]
+    lines[:] = [line.removeprefix(margin) for line in lines]
+    tree = ast.parse("".join(lines), name)
+    # The parser alone lets a stray `return` or `break` pass.
+    compile(tree, name, "exec", dont_inherit=True)
+    return tree
+
+
+def evaluate(tree: ast.Module, name: str, variables: dict[str, Any]) -> object:
+    """Runs statements, and gives the value of the last if that is an expression."""
+    body = list(tree.body)
+    last = body.pop() if body and isinstance(body[-1], ast.Expr) else None
+    exec(compile(ast.Module(body, []), name, "exec", dont_inherit=True), variables)
+    if last is None:
+        return None
+    return eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), variables)
+
+
+def shown(value: object) -> dict[str, Any]:
+    html = None if isinstance(value, type) else getattr(value, "_repr_html_", None)
+    markup = html() if callable(html) else None
+    text = {"text/plain": pprint.pformat(value, width=100, sort_dicts=False)}
+    return {**text, "text/html": markup} if isinstance(markup, str) else text
+
+
+def run(code: str, name: str, variables: dict[str, Any], show: bool) -> object:
+    tree = parse(code, name)
+    vars(MAIN).update({key: values.decode(value) for key, value in variables.items()})
+    value = evaluate(tree, name, vars(MAIN))
+    if not show:
+        return values.encode(value)
+    return None if value is None or code.rstrip().endswith(";") else shown(value)
+
+
+def explain(error: BaseException) -> str:
+    """The error's own line, and then its traceback without this package's frames."""
+    report = traceback.TracebackException.from_exception(error)
+    frames = [frame for frame in report.stack if not frame.filename.startswith(OWN_FOLDER)]
+    if frames and frames[0].filename == ast.__file__:
+        frames = []
+    report.stack[:] = frames
+    text = "".join(report.format()).rstrip()
+    if "\n" not in text:
+        return text
+    said = error.msg if isinstance(error, SyntaxError) else str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}{': ' if said else ''}{said}\n{text}"

@@ -1,0 +1,131 @@
+import { join } from "node:path";
+import { TracebookError } from "../error.ts";
+import { Conversation, HelperEnded } from "../os/conversation.ts";
+import type { Environment } from "../os/programs.ts";
+import { untilAborted } from "../os/scope.ts";
+import { packageRoot } from "../package.ts";
+
+/** An exception in Python. `member` is the benchmark's subject that raised it. */
+export class PythonError extends TracebookError {
+  /** @internal */
+  declare readonly member: number | null;
+
+  constructor(message: string, member: number | null = null) {
+    super("python-error", message);
+    Object.defineProperty(this, "member", { value: member });
+  }
+}
+
+interface Answer<T> {
+  value: T;
+  error?: string;
+  member: number | null;
+}
+
+/** A signal is lost if it comes before Python has begun on the request, so it is sent again. */
+const SIGNAL_AGAIN_MS = 200;
+const PATIENCE_MS = 1000;
+
+/** One Python process, running lib/python/start.py. It takes one request at a time. */
+export class PythonChild {
+  readonly interpreter: string;
+  readonly #conversation: Conversation;
+  /** What to say after the process's death, such as what was lost. */
+  readonly #afterDeath: string;
+  #turn: Promise<unknown> = Promise.resolve();
+  /** Whether it is still on a request that was interrupted. */
+  #isStuck = false;
+  #folder = process.cwd();
+  #deathWasTold = false;
+
+  /** `launcher` is a command to run the interpreter under. */
+  constructor(
+    interpreter: string,
+    options: { env?: Environment; launcher?: string[]; afterDeath?: string } = {},
+  ) {
+    const argv = [...(options.launcher ?? []), interpreter, join(packageRoot, "lib/python/start.py")];
+    this.interpreter = interpreter;
+    this.#conversation = new Conversation(argv, options.env);
+    this.#afterDeath = options.afterDeath ?? "";
+  }
+
+  get pid(): number {
+    return this.#conversation.pid;
+  }
+
+  get isAlive(): boolean {
+    return this.#conversation.ending === undefined;
+  }
+
+  /** A sentence on how it died, unless a request has said so already. */
+  takeUntoldDeath(): string | null {
+    if (this.isAlive || this.#deathWasTold) return null;
+    this.#deathWasTold = true;
+    return `Python ${this.#conversation.ending}. ${this.#afterDeath}`.trim();
+  }
+
+  kill(): void {
+    this.#conversation.kill();
+  }
+
+  /** Calls a function that is listed in _tracebook/serve.py. An abort raises KeyboardInterrupt there. */
+  async request<T>(name: string, args: object, signal: AbortSignal): Promise<T> {
+    const previous = this.#turn;
+    const answered = previous.then(() => this.#ask<T>(name, args, signal));
+    this.#turn = answered.catch(() => {});
+    if (this.#isStuck) await this.#waitOut(previous, signal);
+    return untilAborted(answered, signal);
+  }
+
+  /** As `request`, for undoing something: it waits its turn, and nobody waits for it. */
+  tidy(name: string, args: object): void {
+    const never = new AbortController().signal;
+    this.#turn = this.#turn
+      .then(() => this.isAlive && this.#ask(name, args, never))
+      .catch(() => {});
+  }
+
+  /** Compiled code notices no interrupt until it returns. Only a second one costs the variables. */
+  async #waitOut(previous: Promise<unknown>, signal: AbortSignal): Promise<void> {
+    const say = (): void =>
+      console.error(
+        "Python is still running code that was interrupted. Interrupt again to end it, which loses its variables.",
+      );
+    let wasSaid = false;
+    const timer = setTimeout(() => (say(), (wasSaid = true)), PATIENCE_MS);
+    const end = (): void => void (wasSaid && this.kill());
+    signal.addEventListener("abort", end);
+    try {
+      await untilAborted(previous, signal);
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", end);
+    }
+  }
+
+  async #ask<T>(name: string, args: object, signal: AbortSignal): Promise<T> {
+    signal.throwIfAborted();
+    let timer: NodeJS.Timeout | undefined;
+    const interrupt = (): void => {
+      this.#isStuck = true;
+      this.#conversation.signal("SIGINT");
+      timer = setTimeout(interrupt, SIGNAL_AGAIN_MS).unref();
+    };
+    // Python follows this process's changes of folder, and keeps its own otherwise.
+    const folder = process.cwd() === this.#folder ? null : (this.#folder = process.cwd());
+    signal.addEventListener("abort", interrupt);
+    try {
+      const line = await this.#conversation.ask(JSON.stringify({ name, arguments: args, folder }));
+      const { value, error, member } = JSON.parse(line) as Answer<T>;
+      if (error !== undefined) throw new PythonError(error, member);
+      return value;
+    } catch (error) {
+      if (!(error instanceof HelperEnded) || signal.aborted) throw error;
+      throw new TracebookError("python-died", this.takeUntoldDeath() ?? `Python ${error.message}.`);
+    } finally {
+      this.#isStuck = false;
+      clearTimeout(timer);
+      signal.removeEventListener("abort", interrupt);
+    }
+  }
+}

@@ -1,0 +1,131 @@
+#include "binding.h"
+
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "affinity.h"
+#include "child.h"
+#include "counter.h"
+#include "usage.h"
+
+namespace tracebook {
+namespace {
+
+using Call = const Napi::CallbackInfo&;
+
+Napi::Error ToJs(Napi::Env env, const std::system_error& failure) {
+  Napi::Error error = Napi::Error::New(env, failure.what());
+  error.Set("errno", Napi::Number::New(env, failure.code().value()));
+  return error;
+}
+
+// A function whose failed system calls are thrown as errors with an `errno`.
+template <typename Body>
+Napi::Function Checked(Napi::Env env, Body body) {
+  return Napi::Function::New(env, [body](Call call) {
+    try {
+      return body(call);
+    } catch (const std::system_error& failure) {
+      throw ToJs(call.Env(), failure);
+    }
+  });
+}
+
+template <typename Item, typename JsItem>
+std::vector<Item> ListOf(Napi::Value value) {
+  const auto array = value.As<Napi::Array>();
+  std::vector<Item> items;
+  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(array.Get(i).As<JsItem>());
+  return items;
+}
+
+int IntegerOf(Napi::Value value) { return value.As<Napi::Number>(); }
+
+void ReadUsage(Call call) {
+  const Usage usage = OwnUsage(call[1].ToBoolean());
+  auto out = call[0].As<Napi::Float64Array>();
+  if (out.ElementLength() < 4) throw Napi::RangeError::New(call.Env(), "it needs four numbers");
+  out[0] = usage.cpu;
+  out[1] = usage.wait;
+  out[2] = usage.page_faults;
+  out[3] = usage.context_switches;
+}
+
+Napi::Value Affinity(Call call) {
+  auto cores = Napi::Array::New(call.Env());
+  for (const int core : GetAffinity(IntegerOf(call[0]))) cores[cores.Length()] = core;
+  return cores;
+}
+
+void Pin(Call call) { SetAffinity(IntegerOf(call[0]), ListOf<int, Napi::Number>(call[1])); }
+
+Napi::Value OpenCounter(Call call) {
+  const auto counter = std::make_shared<std::optional<Counter>>(
+      std::in_place, IntegerOf(call[0]), IntegerOf(call[1]), IntegerOf(call[2]),
+      call[3].ToBoolean().Value());
+  auto out = Napi::Object::New(call.Env());
+  out["read"] = Napi::Function::New(call.Env(), [counter](Call read) -> Napi::Value {
+    return *counter ? Napi::Number::New(read.Env(), (*counter)->Read()) : read.Env().Undefined();
+  });
+  out["close"] = Napi::Function::New(call.Env(), [counter](Call) { counter->reset(); });
+  return out;
+}
+
+Napi::Value ToJs(Napi::Env env, const ChildEnd& end) {
+  auto out = Napi::Object::New(env);
+  out["status"] = end.status;
+  out["signal"] = end.signal;
+  out["wall"] = end.wall;
+  out["cpu"] = end.usage.cpu;
+  out["wait"] = end.usage.wait;
+  out["pageFaults"] = end.usage.page_faults;
+  out["contextSwitches"] = end.usage.context_switches;
+  return out;
+}
+
+// Not on Node's pool, whose four threads would limit how many programs run at once.
+Napi::Value StartChild(Call call) {
+  const auto given = call[0].As<Napi::Object>();
+  const auto text = [&](const char* key) { return given.Get(key).As<Napi::String>().Utf8Value(); };
+  ChildPlan plan{text("program"),
+                 ListOf<std::string, Napi::String>(given.Get("argv")),
+                 ListOf<std::string, Napi::String>(given.Get("environment")),
+                 text("stdout"),
+                 text("stderr"),
+                 ListOf<int, Napi::Number>(given.Get("cores")),
+                 text("folder")};
+  const auto pid = std::make_shared<std::atomic<int>>(0);
+  const auto done =
+      Napi::ThreadSafeFunction::New(call.Env(), call[1].As<Napi::Function>(), "tracebook", 0, 1);
+  std::thread([plan = std::move(plan), pid, done] {
+    napi_status sent;
+    try {
+      sent = done.BlockingCall([end = RunChild(plan, *pid)](Napi::Env env, Napi::Function reply) {
+        reply({env.Null(), ToJs(env, end)});
+      });
+    } catch (const std::system_error& failure) {
+      *pid = -1;
+      sent = done.BlockingCall(
+          [failure](Napi::Env env, Napi::Function reply) { reply({ToJs(env, failure).Value()}); });
+    }
+    if (sent == napi_ok) done.Release();
+  }).detach();
+  return Napi::Function::New(call.Env(), [pid](Call ask) {
+    while (*pid == 0) std::this_thread::yield();
+    return Napi::Number::New(ask.Env(), *pid);
+  });
+}
+
+}  // namespace
+
+void ExportSystem(Napi::Env env, Napi::Object exports) {
+  exports["isLinux"] = Napi::Boolean::New(env, TRACEBOOK_LINUX);
+  exports["readUsage"] = Napi::Function::New(env, ReadUsage);
+  exports["affinity"] = Checked(env, Affinity);
+  exports["pin"] = Checked(env, Pin);
+  exports["openCounter"] = Checked(env, OpenCounter);
+  exports["startChild"] = Checked(env, StartChild);
+}
+
+}  // namespace tracebook
