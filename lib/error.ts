@@ -47,5 +47,8 @@ export function checkCount(what: string, value: unknown): void {
 
 export function checkPositive(what: string, value: unknown): void {
   if (Number.isFinite(value) && (value as number) > 0) return;
-  throw new TracebookError("bad-argument", `${what} must be a number above 0, not ${String(value)}.`);
+  throw new TracebookError(
+    "bad-argument",
+    `${what} must be a number above 0, not ${String(value)}.`,
+  );
 }

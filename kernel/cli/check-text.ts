@@ -34,7 +34,9 @@ export function checkText(check: Check): string {
   return [
     wrapped(checkSummary(check)),
     columns(table, Object.fromEntries(cells)),
-    changes.flatMap(({ name, detail }) => (detail ? wrapped(`${name}: ${detail}`, "- ") : [])).join("\n"),
+    changes
+      .flatMap(({ name, detail }) => (detail ? wrapped(`${name}: ${detail}`, "- ") : []))
+      .join("\n"),
     check.caveats.map((caveat) => wrapped(caveat, "Note: ")).join("\n"),
   ]
     .filter(Boolean)

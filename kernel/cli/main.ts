@@ -17,7 +17,8 @@ const program = new Command("tracebook")
   .version(packageVersion())
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride();
-for (const add of [addLab, addInstall, addDoctor, addReport, addDiff, addCheck, addConvert]) add(program);
+for (const add of [addLab, addInstall, addDoctor, addReport, addDiff, addCheck, addConvert])
+  add(program);
 
 try {
   await program.parseAsync();

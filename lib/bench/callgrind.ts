@@ -13,9 +13,16 @@ import type { Entrant } from "./entrants.ts";
 /** Instructions per call, by function. */
 export type Counts = Map<string, number>;
 
-export async function countInstructions({ name, recipe }: Entrant, calls: number, scope: Scope): Promise<Counts> {
+export async function countInstructions(
+  { name, recipe }: Entrant,
+  calls: number,
+  scope: Scope,
+): Promise<Counts> {
   if (!recipe.kind.runMarked)
-    throw new TracebookError("bad-argument", `bench.instructions counts functions, Python and C++, and ${name} is none of those.`);
+    throw new TracebookError(
+      "bad-argument",
+      `bench.instructions counts functions, Python and C++, and ${name} is none of those.`,
+    );
   const folder = scope.folder();
   const launcher = [
     findTool("valgrind", "bench.instructions needs it, as from apt install valgrind"),
@@ -36,18 +43,32 @@ export async function countInstructions({ name, recipe }: Entrant, calls: number
   const dumps = readdirSync(folder).filter((file) => /^counts\.\d+\.\d+$/.test(file));
   const ordered = dumps.sort((a, b) => Number(a.split(".")[2]) - Number(b.split(".")[2]));
   if (ordered.length !== 2 * counts.length) {
-    const cause = ordered.length === 0 ? "Callgrind did not see its calls of getpriority" : "it calls getpriority, which marks what to count";
+    const cause =
+      ordered.length === 0
+        ? "Callgrind did not see its calls of getpriority"
+        : "it calls getpriority, which marks what to count";
     throw new TracebookError("unsupported", `${name} cannot be counted: ${cause}.`);
   }
   const totals = new Map<string, { count: number }>();
-  for (const [file, sign] of [[ordered.at(-3)!, -1], [ordered.at(-1)!, 1]] as const) {
-    const reading = { file: await findInputFile(join(folder, file)), signal: scope.signal, tally: new Tally() };
+  for (const [file, sign] of [
+    [ordered.at(-3)!, -1],
+    [ordered.at(-1)!, 1],
+  ] as const) {
+    const reading = {
+      file: await findInputFile(join(folder, file)),
+      signal: scope.signal,
+      tally: new Tally(),
+    };
     const { frames, weights } = await callgrind.read(reading);
     for (const [i, frame] of frames.entries()) {
       const isBare = /^0x[\da-f]+$/i.test(frame.name);
-      const known = isBare ? (nameAt?.(Number(frame.name)) ?? "(code without symbols)") : frame.name;
+      const known = isBare
+        ? (nameAt?.(Number(frame.name)) ?? "(code without symbols)")
+        : frame.name;
       entryOf(totals, known, () => ({ count: 0 })).count += sign * weights.self[i];
     }
   }
-  return new Map([...totals].flatMap(([known, { count }]) => (count === 0 ? [] : [[known, count / calls]])));
+  return new Map(
+    [...totals].flatMap(([known, { count }]) => (count === 0 ? [] : [[known, count / calls]])),
+  );
 }

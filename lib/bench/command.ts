@@ -26,11 +26,14 @@ const commands: Kind<Definition> = {
   open([{ name, definition }], { scope, cpus }) {
     const { argv, setup, env, cwd } = definition;
     const folder = scope.folder();
-    const [start, prepare] = [argv, setup].map((list) => list && launcher(list, { env, cwd, cores: cpus }, scope));
+    const [start, prepare] = [argv, setup].map(
+      (list) => list && launcher(list, { env, cwd, cores: cpus }, scope),
+    );
 
     const once = async (caller = 0, stdout = devNull): Promise<Block> => {
       const stderr = join(folder, `errors-${caller}`);
-      if (prepare) checkEnd(`The setup of ${name}`, await prepare({ stdout: devNull, stderr }).ended, stderr);
+      if (prepare)
+        checkEnd(`The setup of ${name}`, await prepare({ stdout: devNull, stderr }).ended, stderr);
       const end = await start!({ stdout, stderr }).ended;
       checkEnd(name, end, stderr);
       return { ...end, gc: NaN };
@@ -70,7 +73,12 @@ export function command(argv: readonly (string | number)[], options: Options = {
   const list = checkedArgv("bench.command", argv);
   checkOptions("bench.command", options, ["setup", "env", "cwd"]);
   checkEnvironment("bench.command", options.env);
-  const setup = options.setup === undefined ? undefined : checkedArgv("bench.command: setup", options.setup);
+  const setup =
+    options.setup === undefined ? undefined : checkedArgv("bench.command: setup", options.setup);
   // Arguments can hold secrets, and names are saved.
-  return makeSubject({ kind: commands, definition: { ...options, argv: list, setup }, name: basename(list[0]) });
+  return makeSubject({
+    kind: commands,
+    definition: { ...options, argv: list, setup },
+    name: basename(list[0]),
+  });
 }

@@ -42,12 +42,17 @@ export type Drawn<D> = D extends readonly (infer Value)[]
 /** Gives undefined for a draw that breaks a constraint. */
 export type Draw = (earlier: object, random: Random) => Parameter | undefined;
 
-const refusal = (what: string, text: string): Error => new TracebookError("bad-argument", `${what} ${text}.`);
+const refusal = (what: string, text: string): Error =>
+  new TracebookError("bad-argument", `${what} ${text}.`);
 
 function weighted(what: string, { values, weights }: Weighted): Draw {
-  const isWhole = Array.isArray(values) && Array.isArray(weights) && values.length === weights.length;
-  const total = isWhole ? (weights as number[]).reduce((sum, weight) => sum + (weight >= 0 ? weight : NaN), 0) : NaN;
-  if (!(total > 0 && Number.isFinite(total))) throw refusal(what, "needs values, each with a weight of 0 or more");
+  const isWhole =
+    Array.isArray(values) && Array.isArray(weights) && values.length === weights.length;
+  const total = isWhole
+    ? (weights as number[]).reduce((sum, weight) => sum + (weight >= 0 ? weight : NaN), 0)
+    : NaN;
+  if (!(total > 0 && Number.isFinite(total)))
+    throw refusal(what, "needs values, each with a weight of 0 or more");
   return (_, random) => {
     let left = random() * total;
     return values[weights.findIndex((weight) => (left -= weight) < 0)];
@@ -58,7 +63,8 @@ const choice = (what: string, values: readonly Parameter[]): Draw =>
   weighted(what, { values, weights: values.map(() => 1) });
 
 function range(what: string, { min, max, log, step }: Range): (random: Random) => number {
-  if (!Number.isFinite(min) || !Number.isFinite(max) || min > max) throw refusal(what, "needs a min and a max that is no smaller");
+  if (!Number.isFinite(min) || !Number.isFinite(max) || min > max)
+    throw refusal(what, "needs a min and a max that is no smaller");
   if (log && min <= 0) throw refusal(what, "is logarithmic, so its min must be above 0");
   const size = step ?? Number(Number.isInteger(min) && Number.isInteger(max));
   const [forward, back] = log ? [Math.log, Math.exp] : [Number, Number];
@@ -75,7 +81,8 @@ function range(what: string, { min, max, log, step }: Range): (random: Random) =
 function shape(what: string, given: Shape): Draw {
   const { minElements = 0, maxElements = Infinity } = given;
   const counts = [given.dimensions].flat();
-  if (!counts.every((count) => Number.isInteger(count) && count >= 0)) throw refusal(what, "needs a whole number of dimensions");
+  if (!counts.every((count) => Number.isInteger(count) && count >= 0))
+    throw refusal(what, "needs a whole number of dimensions");
   const [count, size] = [choice(what, counts), range(what, given)];
   return (earlier, random) => {
     const sizes = Array.from({ length: count(earlier, random) as number }, () => size(random));
@@ -89,8 +96,14 @@ const RANGE = ["min", "max", "log", "step"];
 export function drawFor(what: string, given: Distribution): Draw {
   if (typeof given === "function") return given;
   if (Array.isArray(given)) return choice(what, given);
-  if (typeof given !== "object" || given === null) throw refusal(what, "must be a list, a range such as { min: 1, max: 9 }, or a function");
-  const keys = "values" in given ? ["values", "weights"] : "dimensions" in given ? [...RANGE, "dimensions", "minElements", "maxElements"] : RANGE;
+  if (typeof given !== "object" || given === null)
+    throw refusal(what, "must be a list, a range such as { min: 1, max: 9 }, or a function");
+  const keys =
+    "values" in given
+      ? ["values", "weights"]
+      : "dimensions" in given
+        ? [...RANGE, "dimensions", "minElements", "maxElements"]
+        : RANGE;
   checkOptions(what, given, keys);
   if ("values" in given) return weighted(what, given as Weighted);
   if ("dimensions" in given) return shape(what, given);

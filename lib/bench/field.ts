@@ -67,9 +67,14 @@ export async function openField(
   recording: Recording,
   scope: Scope,
 ): Promise<Runner[]> {
-  const entries = entrants.map(
-    ({ name }): Entry => ({ name, point: number, parameters, batches: [], figures: {}, work }),
-  );
+  const entries = entrants.map(({ name }): Entry => ({
+    name,
+    point: number,
+    parameters,
+    batches: [],
+    figures: {},
+    work,
+  }));
   recording.entries.push(...entries);
   const groups = [...groupBy(entrants, ({ recipe }) => recipe.kind).values()].flatMap((alike) => [
     ...groupBy(alike, (entrant) => entrant.recipe.place ?? entrant).values(),

@@ -25,9 +25,15 @@ export function drawPoints(
   seed: number,
   where: (point: Parameters) => boolean = () => true,
 ): Parameters[] {
-  const draws = Object.entries(space ?? {}).map(([name, given]) => ({ name, draw: drawFor(`${CALL}: ${name}`, given) }));
+  const draws = Object.entries(space ?? {}).map(([name, given]) => ({
+    name,
+    draw: drawFor(`${CALL}: ${name}`, given),
+  }));
   if (draws.length === 0)
-    throw new TracebookError("bad-argument", `${CALL} takes a distribution for each parameter first, as in { n: { min: 1, max: 1e6, log: true } }.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${CALL} takes a distribution for each parameter first, as in { n: { min: 1, max: 1e6, log: true } }.`,
+    );
   const random = seeded(seed);
   const attempt = (): Parameters | undefined => {
     const point: Parameters = {};
@@ -43,7 +49,10 @@ export function drawPoints(
       const point = attempt();
       if (point) return point;
     }
-    throw new TracebookError("bad-argument", `${CALL}: none of ${MOST_REFUSALS} draws met the constraints. Loosen them, or narrow the ranges.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${CALL}: none of ${MOST_REFUSALS} draws met the constraints. Loosen them, or narrow the ranges.`,
+    );
   });
 }
 
@@ -66,6 +75,11 @@ export async function fuzz<S extends Space>(
   const { trials = 20, seed = 0, where } = options;
   checkCount(`${CALL}: trials`, trials);
   checkFunctions(CALL, make, options);
-  const points = drawPoints(space, trials, seed, where as ((point: Parameters) => boolean) | undefined);
+  const points = drawPoints(
+    space,
+    trials,
+    seed,
+    where as ((point: Parameters) => boolean) | undefined,
+  );
   return measurePoints("fuzz", points, make, options, { ...settings, seed });
 }

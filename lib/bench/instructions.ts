@@ -34,10 +34,17 @@ export class Instructions {
   /** @internal */
   constructor(names: string[], counts: Counts[]) {
     const totals = counts.map((one) => Number(sumOf(one.values(), Number).toPrecision(14)));
-    const rows = names.map((name, i) => ({ name, instructions: totals[i], delta: totals[i] - totals[0], ratio: ratio(totals[i], totals[0]) }));
+    const rows = names.map((name, i) => ({
+      name,
+      instructions: totals[i],
+      delta: totals[i] - totals[0],
+      ratio: ratio(totals[i], totals[0]),
+    }));
     const isPair = names.length === 2;
     this.table = withNote(
-      isPair ? tableOfRows(rows, { ...SINGLE, delta: "count", ratio: null }) : tableOfRows(rows, SINGLE),
+      isPair
+        ? tableOfRows(rows, { ...SINGLE, delta: "count", ratio: null })
+        : tableOfRows(rows, SINGLE),
       "Per call. Instructions repeat exactly, but are not time: they leave out caches, branches and the kernel.",
     );
     const changes = [...new Set(counts.flatMap((one) => [...one.keys()]))].map((name) => {
@@ -45,7 +52,9 @@ export class Instructions {
       return { name, instructions: before, before, after, delta: after - before };
     });
     changes.sort((a, b) => Math.abs(b.delta) - Math.abs(a.delta) || b.before - a.before);
-    this.functions = isPair ? tableOfRows(changes, { name: null, before: "count", after: "count", delta: "count" }) : tableOfRows(changes, SINGLE);
+    this.functions = isPair
+      ? tableOfRows(changes, { name: null, before: "count", after: "count", delta: "count" })
+      : tableOfRows(changes, SINGLE);
   }
 
   [DISPLAY](): MimeBundle {
@@ -64,12 +73,16 @@ export class Instructions {
  * @example
  * await bench.instructions({ before: bench.python("sum(xs)", { setup }), after: bench.python("math.fsum(xs)", { setup }) })
  */
-export async function instructions(subjects: Timeable | Record<string, Timeable>, options: Options = {}): Promise<Instructions> {
+export async function instructions(
+  subjects: Timeable | Record<string, Timeable>,
+  options: Options = {},
+): Promise<Instructions> {
   checkOptions(CALL, options, ["calls", "baseline", "setup", "signal"]);
   const { calls = 100 } = options;
   checkCount(`${CALL}: calls`, calls);
   const entrants = entrantsOf(CALL, subjects, options.setup);
-  if (entrants.length > 2) throw new TracebookError("bad-argument", `${CALL} takes one subject, or two.`);
+  if (entrants.length > 2)
+    throw new TracebookError("bad-argument", `${CALL} takes one subject, or two.`);
   if (baselineOf(CALL, entrants, options.baseline) === entrants[1]?.name) entrants.reverse();
   return withScope(options.signal, async (scope) => {
     const progress = new Progress("Counting under Callgrind, about 50 times slower than without");
@@ -81,6 +94,9 @@ export async function instructions(subjects: Timeable | Record<string, Timeable>
       progress.update(++done / entrants.length);
       return counted;
     });
-    return new Instructions(entrants.map(({ name }) => name), await Promise.all(counts));
+    return new Instructions(
+      entrants.map(({ name }) => name),
+      await Promise.all(counts),
+    );
   });
 }

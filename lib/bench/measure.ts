@@ -1,6 +1,5 @@
 /** The engine: warms subjects up, and times them in shuffled rounds, batch after batch. */
-import { availableParallelism, loadavg } from "node:os";
-import { median } from "../analyze/core/statistics.ts";
+import { median, sumOf } from "../analyze/core/statistics.ts";
 import { formatCallTime } from "../display/format.ts";
 import { labelOf, type Batch } from "../model/results-data.ts";
 import { countEvents, HARDWARE_EVENTS } from "../os/counters.ts";
@@ -18,7 +17,9 @@ import { callsFor, warmUp } from "./warm-up.ts";
 const [LONGEST_BLOCK, COUNTED_BLOCK] = [50_000, 20_000];
 /** The seconds between two looks at the clock and the signal. */
 const STRETCH = 0.02;
-const MOST_SAMPLES_A_BATCH = 400;
+const MOST_SAMPLES_A_BATCH = 500;
+/** Where rounds are short, one long wait for a core must not be a whole batch. */
+const FEWEST_ROUNDS = 8;
 const COSTS = ["gc", "cpu", "pageFaults", "contextSwitches"] as const;
 
 const now = (): number => performance.now() / 1e3;
@@ -42,42 +43,50 @@ function blockSizes(runners: Runner[], batchSeconds: number): Turn[] {
   }));
 }
 
-function keep({ runner: { entry }, calls }: Turn, block: Block, batch: number, sums: Map<string, number>): void {
+function keep(
+  { runner: { entry }, calls }: Turn,
+  block: Block,
+  batch: number,
+  sums: Map<string, number>,
+): void {
   const kept: Batch = (entry.batches[batch] ??= { calls, times: [], waits: [] });
   kept.times.push(rounded(block.wall / calls));
   if (block.wait >= 0) kept.waits?.push(rounded(block.wait / calls));
   else delete kept.waits;
   const add = (key: string, amount: number): number =>
     sums.set(key, (sums.get(key) ?? 0) + amount).get(key)!;
-  const allCalls = add("calls", calls);
-  for (const cost of COSTS) {
-    const total = add(cost, block[cost]);
-    entry.figures[cost] = total >= 0 ? total / allCalls : undefined;
-  }
+  for (const cost of COSTS)
+    if (block[cost] >= 0)
+      entry.figures[cost] = add(cost, block[cost]) / add(`${cost} calls`, calls);
 }
 
-async function sample(runners: Runner[], recording: Recording, progress: (share: number) => void): Promise<void> {
+async function sample(
+  runners: Runner[],
+  recording: Recording,
+  progress: (share: number) => void,
+): Promise<void> {
   const { settings, baseline, random, signal } = recording;
   const entries = runners.map(({ entry }) => entry);
   const schedule = new Schedule(entries, baseline, settings.tolerance, settings.seconds);
   const sums = new Map(runners.map((runner) => [runner, new Map<string, number>()]));
-  let [spent, roundSeconds] = [0, Infinity];
+  let spent = 0;
   for (let batch = 0, share = 0; share < 1; share = schedule.share(++batch, spent)) {
     progress(share);
     await renewAll(runners, recording);
     const round = blockSizes(runners, schedule.batchSeconds);
-    let left = schedule.batchSeconds;
-    // The first round shows how long one takes with these sizes.
-    for (let rounds = 1; rounds >= 1; rounds = Math.round(Math.min(left, STRETCH) / roundSeconds)) {
+    const planned = sumOf(round, ({ runner, calls }) => runner.pace * calls) / 1e6;
+    const fewest = Math.min(FEWEST_ROUNDS, Math.floor(schedule.batchSeconds / planned / 4));
+    let [done, left] = [0, schedule.batchSeconds];
+    for (let rounds = Math.max(1, fewest); rounds >= 1;) {
       const orders = Array.from({ length: rounds }, () => shuffled(round.length, random));
       const turns = orders.flat().map((i) => round[i]);
       const start = now();
       const blocks = await takeTurns(turns, signal);
       const taken = now() - start;
-      [spent, left, roundSeconds] = [spent + taken, left - taken, taken / rounds];
       turns.forEach((turn, i) => keep(turn, blocks[i], batch, sums.get(turn.runner)!));
-      // A long round is still followed by others, in a long batch.
-      if (left > roundSeconds) roundSeconds = Math.min(roundSeconds, STRETCH);
+      [spent, left, done] = [spent + taken, left - taken, done + rounds];
+      const each = (schedule.batchSeconds - left) / done;
+      rounds = Math.min(Math.round(left / each), Math.ceil(STRETCH / each));
     }
     for (const runner of runners) runner.pace = median(runner.entry.batches[batch].times)!;
   }
@@ -87,7 +96,9 @@ async function countHardware(runner: Runner, signal: AbortSignal): Promise<void>
   const counted = runner.venue.counted(runner.member);
   if (!counted) return;
   const calls = callsFor(runner, COUNTED_BLOCK);
-  const counts = await countEvents(HARDWARE_EVENTS, counted, () => takeTurns([{ runner, calls }], signal));
+  const counts = await countEvents(HARDWARE_EVENTS, counted, () =>
+    takeTurns([{ runner, calls }], signal),
+  );
   for (const [name, count] of Object.entries(counts))
     runner.entry.figures[name as keyof typeof counts] = count / calls;
 }
@@ -137,8 +148,5 @@ export function measure(
       await countHardware(runner, scope.signal);
       await warnIfIdle(runner, recording);
     }
-    // Where waits for a core are known, they say this better.
-    if (!runners.some(({ entry }) => entry.batches[0].waits) && loadavg()[0] > availableParallelism())
-      recording.warnings.add("The machine is busy: its load average exceeds its cores.");
   });
 }

@@ -36,7 +36,10 @@ function isParameter(value: unknown): value is Parameter {
 
 export function checkParameter(call: string, name: string, value: unknown): void {
   if (COLUMN_NAMES.includes(name))
-    throw new TracebookError("bad-argument", `${call}: "${name}" names a column of the results. Give the parameter another name.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: "${name}" names a column of the results. Give the parameter another name.`,
+    );
   if (!isParameter(value)) {
     throw new TracebookError(
       "bad-argument",
@@ -48,16 +51,28 @@ export function checkParameter(call: string, name: string, value: unknown): void
 export function checkFunctions(call: string, make: unknown, options: object): void {
   const { setup, where, flops, bytes } = options as Record<string, unknown>;
   const given = Object.entries({ "the second argument": make ?? null, setup, where, flops, bytes });
-  const [name] = given.find(([, value]) => value !== undefined && typeof value !== "function") ?? [];
-  if (name) throw new TracebookError("bad-argument", `${call}: ${name} must be a function of the parameters.`);
+  const [name] =
+    given.find(([, value]) => value !== undefined && typeof value !== "function") ?? [];
+  if (name)
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: ${name} must be a function of the parameters.`,
+    );
 }
 
-function workAt<Given>(call: string, given: Given, options: PointOptions<Given>): Record<string, number> {
+function workAt<Given>(
+  call: string,
+  given: Given,
+  options: PointOptions<Given>,
+): Record<string, number> {
   const amounts = (["flops", "bytes"] as const).flatMap((key) => {
     const amount = options[key]?.(given);
     if (!options[key]) return [];
     if (Number.isFinite(amount) && amount! >= 0) return [[key, amount!] as const];
-    throw new TracebookError("bad-argument", `${call}: ${key} gave ${String(amount)}, which is no amount.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: ${key} gave ${String(amount)}, which is no amount.`,
+    );
   });
   return Object.fromEntries(amounts);
 }

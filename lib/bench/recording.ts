@@ -1,4 +1,5 @@
 /** A benchmark in progress. Whatever ends it, the samples so far are kept. */
+import { cpus, loadavg } from "node:os";
 import { Results } from "../api/results.ts";
 import { currentHost } from "../display/host.ts";
 import { Progress } from "../display/progress.ts";
@@ -71,6 +72,8 @@ export async function record(
       baseline: recording.baseline,
       tolerance: settings.tolerance,
       seed: settings.seed,
+      overloaded:
+        !recording.entries.some(({ batches }) => batches[0]?.waits) && loadavg()[0] > cpus().length,
       warnings: [...warnings, ...recording.warnings],
       system,
       entries: structuredClone(recording.entries.filter(({ batches }) => batches.length > 0)),

@@ -20,7 +20,7 @@ const brief = (value: unknown): string =>
   inspect(value, { depth: 1, maxArrayLength: 5, maxStringLength: 80, breakLength: Infinity });
 
 function areClose(a: number | bigint, b: number | bigint, share: number, scale: number): boolean {
-  if (a == b || Object.is(a, b)) return true;
+  if ((a <= b && a >= b) || Object.is(a, b)) return true;
   const [x, y] = [Number(a), Number(b)];
   return Number.isFinite(x - y) && Math.abs(x - y) < share * Math.max(Math.abs(x), scale);
 }
@@ -28,7 +28,12 @@ function areClose(a: number | bigint, b: number | bigint, share: number, scale: 
 const DEEPEST = 200;
 
 /** Where two results first differ, and how; or null. */
-export function difference(a: unknown, b: unknown, tolerance?: number, path: string[] = []): string | null {
+export function difference(
+  a: unknown,
+  b: unknown,
+  tolerance?: number,
+  path: string[] = [],
+): string | null {
   const found = (x: unknown, y: unknown, at = path): string =>
     `${brief(x)} against ${brief(y)}${at.length ? ` at ${at.join("")}` : ""}`;
   if (isNumeric(a) && isNumeric(b)) {

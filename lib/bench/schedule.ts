@@ -1,7 +1,7 @@
 /** How long a measurement runs, and how that is cut into batches. */
 import { alphaFor, compareEntries } from "../analyze/bench/comparison.ts";
 import { fewestValues } from "../analyze/bench/ranks.ts";
-import { summarise } from "../analyze/bench/summary.ts";
+import { ALPHA, summarise } from "../analyze/bench/summary.ts";
 import type { Entry } from "../model/results-data.ts";
 
 /** With no `seconds`: what each subject gets in a batch, and in all. */
@@ -27,8 +27,11 @@ export class Schedule {
     this.#tolerance = tolerance;
     this.#isAutomatic = seconds === undefined;
     this.#seconds = seconds ?? MOST_SECONDS * entries.length;
-    this.#fewest = fewestValues(alphaFor(this.#baseline ? entries.length : 1));
-    const batches = Math.max(USUAL_BATCHES, Math.min(MOST_BATCHES, this.#seconds * BATCHES_A_SECOND));
+    this.#fewest = fewestValues(this.#baseline ? alphaFor(entries.length) : ALPHA);
+    const batches = Math.max(
+      USUAL_BATCHES,
+      Math.min(MOST_BATCHES, this.#seconds * BATCHES_A_SECOND),
+    );
     this.batchSeconds = seconds ? seconds / batches : BATCH_SECONDS * entries.length;
   }
 
@@ -47,7 +50,12 @@ export class Schedule {
     }
     if (entry === this.#baseline) return true;
     const alpha = alphaFor(this.#entries.length);
-    const { ratio, low, high } = compareEntries({ ...entry, doubt: 0 }, { ...this.#baseline, doubt: 0 }, alpha, 0);
+    const { ratio, low, high } = compareEntries(
+      { ...entry, doubt: 0 },
+      { ...this.#baseline, doubt: 0 },
+      alpha,
+      0,
+    );
     if (!ratio || !low || !high) return false;
     return Math.log(high / low) < Math.max(this.#tolerance, Math.abs(Math.log(ratio)) / 8);
   }

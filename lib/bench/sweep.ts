@@ -19,17 +19,25 @@ type PointOf<G extends Grid> = { [Name in keyof G]: G[Name][number] };
 
 function combinations(grid: Grid): Parameters[] {
   const axes = Object.entries(grid ?? {});
-  if (axes.length === 0 || Array.isArray(grid) || !axes.every(([, list]) => Array.isArray(list) && list.length > 0)) {
+  if (
+    axes.length === 0 ||
+    Array.isArray(grid) ||
+    !axes.every(([, list]) => Array.isArray(list) && list.length > 0)
+  ) {
     throw new TracebookError(
       "bad-argument",
       `${CALL} takes a list of values for each parameter first, as in { n: [10, 100, 1000] }.`,
     );
   }
   if (axes.reduce((count, [, list]) => count * list.length, 1) > MOST_POINTS)
-    throw new TracebookError("too-large", `${CALL}: the grid has too many points. bench.fuzz can sample it.`);
+    throw new TracebookError(
+      "too-large",
+      `${CALL}: the grid has too many points. bench.fuzz can sample it.`,
+    );
   for (const [name, list] of axes) for (const value of list) checkParameter(CALL, name, value);
   return axes.reduce<Parameters[]>(
-    (points, [name, list]) => points.flatMap((point) => list.map((value) => ({ ...point, [name]: value }))),
+    (points, [name, list]) =>
+      points.flatMap((point) => list.map((value) => ({ ...point, [name]: value }))),
     [{}],
   );
 }
@@ -53,6 +61,7 @@ export async function sweep<G extends Grid>(
   const settings = settingsOf(CALL, options as object, POINT_OPTIONS);
   checkFunctions(CALL, make, options);
   const points = combinations(grid).filter((point) => options.where?.(point as PointOf<G>) ?? true);
-  if (points.length === 0) throw new TracebookError("bad-argument", `${CALL}: where leaves no point.`);
+  if (points.length === 0)
+    throw new TracebookError("bad-argument", `${CALL}: where leaves no point.`);
   return measurePoints("sweep", points, make, options, settings);
 }

@@ -74,12 +74,21 @@ export async function throughput(
   const counts = [options.callers ?? 1].flat();
   for (const count of counts.length > 0 ? counts : [0]) checkCount(`${CALL}: callers`, count);
   return record(CALL, "throughput", settings, async (recording) => {
-    const jobs = counts.flatMap((callers, number) => entrants.map((entrant) => ({ callers, number, entrant })));
+    const jobs = counts.flatMap((callers, number) =>
+      entrants.map((entrant) => ({ callers, number, entrant })),
+    );
     for (const [done, { callers, number, entrant }] of jobs.entries()) {
       await withScope(recording.signal, async (scope) => {
-        const runners = await openField([entrant], { number, parameters: { callers } }, recording, scope);
+        const runners = await openField(
+          [entrant],
+          { number, parameters: { callers } },
+          recording,
+          scope,
+        );
         await warmUp(runners, scope.signal);
-        await underLoad(runners[0], callers, recording, (share) => recording.progress((done + share) / jobs.length));
+        await underLoad(runners[0], callers, recording, (share) =>
+          recording.progress((done + share) / jobs.length),
+        );
       });
     }
   });

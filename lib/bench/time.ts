@@ -12,7 +12,11 @@ import {
 } from "./options.ts";
 import { record } from "./recording.ts";
 
-function measureOnce(entrants: Entrant[], baseline: string | null, settings: Settings): Promise<Results> {
+function measureOnce(
+  entrants: Entrant[],
+  baseline: string | null,
+  settings: Settings,
+): Promise<Results> {
   const kind = baseline === null ? "time" : "compare";
   return record(`bench.${kind}`, kind, settings, (recording) => {
     recording.baseline = baseline;

@@ -9,13 +9,22 @@ const WARM_BLOCK = 1000;
 export const callsFor = (runner: Runner, time: number, pace = runner.pace): number =>
   Math.max(
     1,
-    Math.min(Math.round(time / Math.max(pace, 1e-4)), runner.venue.mostCalls?.(runner.member) ?? 1e9),
+    Math.min(
+      Math.round(time / Math.max(pace, 1e-4)),
+      runner.venue.mostCalls?.(runner.member) ?? 1e9,
+    ),
   );
 
 /** Runs the subjects in turn until none is still getting faster, and sets their paces. */
 export async function warmUp(runners: Runner[], signal: AbortSignal): Promise<void> {
   const end = performance.now() + LONGEST_SECONDS * 1e3;
-  let warming = runners.map((runner) => ({ runner, calls: 1, spent: 0, best: Infinity, before: Infinity }));
+  let warming = runners.map((runner) => ({
+    runner,
+    calls: 1,
+    spent: 0,
+    best: Infinity,
+    before: Infinity,
+  }));
   while (warming.length > 0) {
     const still = [];
     for (const state of warming) {

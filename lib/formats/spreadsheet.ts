@@ -1,7 +1,7 @@
 /** CSV as a spreadsheet saves it: any delimiter, decimal commas, grouped digits and blank margins. */
 
 export interface Sheet {
-  /** By the header's names, in lower case. */
+  /** By the header's names, in lower case and with _ between words. */
   rows: Record<string, string>[];
   /** Undefined for an empty cell, and NaN for one that is no number. */
   number(cell: string): number | undefined;
@@ -9,21 +9,24 @@ export interface Sheet {
 
 const DELIMITERS = [",", ";", "\t", "|"];
 
-/** Without Excel's "sep=;" line, and without blank rows above the header. */
-const bodyOf = (text: string): string =>
-  text.replace(/^"?sep=.[^\r\n]*/i, "").replace(/^[\s,;|"]*[\r\n]/, "");
+const MOST_TITLE_ROWS = 20;
 
-const firstLine = (text: string): string => /^[^\r\n]{0,10000}/.exec(bodyOf(text))![0];
+const titleOf = (cell: string): string => cell.replaceAll('"', "").trim().toLowerCase().replace(/[\s-]+/g, "_");
 
-function delimiterOf(text: string): string {
-  const line = firstLine(text);
-  return DELIMITERS.toSorted((a, b) => line.split(b).length - line.split(a).length)[0];
+export type IsHeader = (titles: string[]) => boolean;
+
+/** Where the table starts, below any titles, blank rows or Excel's "sep=;" line. */
+export function findHeader(
+  text: string,
+  isHeader: IsHeader,
+): { start: number; delimiter: string } | undefined {
+  const lines = [...text.slice(0, 20_000).matchAll(/[^\r\n]+/g)].slice(0, MOST_TITLE_ROWS);
+  for (const { 0: line, index: start } of lines) {
+    const delimiter = DELIMITERS.find((one) => isHeader(line.split(one).map(titleOf)));
+    if (delimiter) return { start, delimiter };
+  }
+  return undefined;
 }
-
-const titleOf = (cell: string): string => cell.replaceAll('"', "").trim().toLowerCase();
-
-export const headerOf = (text: string): string[] =>
-  firstLine(text).split(delimiterOf(text)).map(titleOf);
 
 /** The number, if the cell is one with this decimal mark. The other mark may group digits. */
 function numberWith(mark: "." | ",", cell: string): number {
@@ -41,18 +44,20 @@ function decimalMarkOf(cells: string[], delimiter: string): "." | "," {
   const [point, comma] = [only(".", ","), only(",", ".")];
   if (point && comma) throw new TypeError(`it mixes decimal marks, as in ${point} and ${comma}`);
   if (point || comma) return point ? "." : ",";
-  const doubtful = cells.find((cell) => Math.abs(numberWith(".", cell) - numberWith(",", cell)) > 0);
+  const doubtful = cells.find(
+    (cell) => Math.abs(numberWith(".", cell) - numberWith(",", cell)) > 0,
+  );
   // Only a comma between fields rules out one within numbers.
   if (doubtful && (delimiter !== "," || doubtful.includes(",")))
     throw new TypeError(`nothing in it tells whether ${doubtful} has decimals or thousands`);
   return ".";
 }
 
-/** Throws if a row is longer or shorter than the header, or if one of `needed` heads two columns. */
-export async function readSheet(text: string, needed: string[]): Promise<Sheet> {
+/** Throws if a row is longer or shorter than the header, or if two columns have one name. */
+export async function readSheet(text: string, isHeader: IsHeader): Promise<Sheet> {
   const { parse } = await import("csv-parse/sync");
-  const delimiter = delimiterOf(text);
-  const [titles, ...records] = parse(bodyOf(text), {
+  const { start, delimiter } = findHeader(text, isHeader)!;
+  const [titles, ...records] = parse(text.slice(start), {
     delimiter,
     record_delimiter: ["\r\n", "\n", "\r"],
     relax_column_count: true,
@@ -60,7 +65,7 @@ export async function readSheet(text: string, needed: string[]): Promise<Sheet> 
     trim: true,
   });
   const header = titles.map(titleOf);
-  const twice = needed.find((name) => header.indexOf(name) !== header.lastIndexOf(name));
+  const twice = header.find((name, i) => name && header.indexOf(name) !== i);
   if (twice) throw new TypeError(`two columns are named ${twice}`);
   const width = header.findLastIndex(Boolean) + 1;
   const rows = records

@@ -74,6 +74,8 @@ export interface ResultsData {
   baseline: string | null;
   tolerance: number;
   seed: number | null;
+  /** Whether the load average exceeded the cores, where the samples have no waits to say so. */
+  overloaded: boolean;
   /** Those that the samples alone would not give. */
   warnings: string[];
   system: SystemInfo;

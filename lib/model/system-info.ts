@@ -110,7 +110,11 @@ export function systemSheet(info: SystemInfo): FactSheet {
     ["Compilers", listed(Object.values(info.compilers), "; ")],
     [
       "Runtimes",
-      listed([pairs(info.runtimes, " "), python?.version, python?.numpy && `NumPy ${python.numpy}`]),
+      listed([
+        pairs(info.runtimes, " "),
+        python?.version,
+        python?.numpy && `NumPy ${python.numpy}`,
+      ]),
     ],
     ...info.gpus.map(({ name, memory, driver }): [string, string] => [
       "GPU",

@@ -36,8 +36,10 @@ export interface NativeCounter {
 
 interface SystemAddon {
   isLinux: boolean;
-  /** Writes this process's `cpu wait pageFaults contextSwitches` so far. */
-  readUsage: (out: Float64Array, isAfterWork: boolean) => void;
+  /** This thread's `wait` so far. */
+  readWait(): number;
+  /** Writes this process's `cpu pageFaults contextSwitches` so far. */
+  readUsage(out: Float64Array, isAfterWork: boolean): void;
   /** Thread 0 is the caller. */
   affinity(thread: number): number[];
   pin(thread: number, cores: readonly number[]): void;

@@ -19,7 +19,7 @@ export class Conversation {
   readonly #child: ChildProcess;
   readonly #questions: Socket;
   readonly #answers: Socket;
-  readonly #waiting: { resolve(line: string): void; reject(error: Error): void }[] = [];
+  readonly #waiting: { resolve: (line: string) => void; reject: (error: Error) => void }[] = [];
   #ending: string | undefined;
 
   constructor([program, ...args]: readonly string[], env?: Environment) {

@@ -60,7 +60,7 @@ export function killFamily(pid: number): void {
   if (!(pid > 0)) return;
   // Stopped first, so that none starts another meanwhile.
   const stopped = new Set<number>();
-  for (let known = -1; known < stopped.size; ) {
+  for (let known = -1; known < stopped.size;) {
     known = stopped.size;
     for (const member of familyOf(pid)) {
       stopped.add(member);

@@ -53,7 +53,9 @@ export function outputOf(name: string, args: string[]): Promise<string | null> {
   const path = which(name);
   if (!path) return Promise.resolve(null);
   return new Promise((done) =>
-    execFile(path, args, { timeout: 20_000 }, (error, stdout) => done(error ? null : stdout.trim())),
+    execFile(path, args, { timeout: 20_000 }, (error, stdout) =>
+      done(error ? null : stdout.trim()),
+    ),
   );
 }
 

@@ -43,7 +43,11 @@ export class PythonChild {
     interpreter: string,
     options: { env?: Environment; launcher?: string[]; afterDeath?: string } = {},
   ) {
-    const argv = [...(options.launcher ?? []), interpreter, join(packageRoot, "lib/python/start.py")];
+    const argv = [
+      ...(options.launcher ?? []),
+      interpreter,
+      join(packageRoot, "lib/python/start.py"),
+    ];
     this.interpreter = interpreter;
     this.#conversation = new Conversation(argv, options.env);
     this.#afterDeath = options.afterDeath ?? "";

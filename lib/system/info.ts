@@ -63,7 +63,8 @@ export async function describeSystem(): Promise<SystemInfo> {
       sockets: distinct("socket"),
       numaNodes: distinct("node"),
       caches: cacheSizes(),
-      governor: readIfThere("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")?.trim() ?? null,
+      governor:
+        readIfThere("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")?.trim() ?? null,
     },
     memory: totalmem(),
     limits: {

@@ -45,12 +45,13 @@ int IntegerOf(Napi::Value value) { return value.As<Napi::Number>(); }
 void ReadUsage(Call call) {
   const Usage usage = OwnUsage(call[1].ToBoolean());
   auto out = call[0].As<Napi::Float64Array>();
-  if (out.ElementLength() < 4) throw Napi::RangeError::New(call.Env(), "it needs four numbers");
+  if (out.ElementLength() < 3) throw Napi::RangeError::New(call.Env(), "it needs three numbers");
   out[0] = usage.cpu;
-  out[1] = usage.wait;
-  out[2] = usage.page_faults;
-  out[3] = usage.context_switches;
+  out[1] = usage.page_faults;
+  out[2] = usage.context_switches;
 }
+
+Napi::Value ReadWait(Call call) { return Napi::Number::New(call.Env(), OwnWait()); }
 
 Napi::Value Affinity(Call call) {
   auto cores = Napi::Array::New(call.Env());
@@ -78,7 +79,7 @@ Napi::Value ToJs(Napi::Env env, const ChildEnd& end) {
   out["signal"] = end.signal;
   out["wall"] = end.wall;
   out["cpu"] = end.usage.cpu;
-  out["wait"] = end.usage.wait;
+  out["wait"] = end.wait;
   out["pageFaults"] = end.usage.page_faults;
   out["contextSwitches"] = end.usage.context_switches;
   return out;
@@ -122,6 +123,7 @@ Napi::Value StartChild(Call call) {
 void ExportSystem(Napi::Env env, Napi::Object exports) {
   exports["isLinux"] = Napi::Boolean::New(env, TRACEBOOK_LINUX);
   exports["readUsage"] = Napi::Function::New(env, ReadUsage);
+  exports["readWait"] = Napi::Function::New(env, ReadWait);
   exports["affinity"] = Checked(env, Affinity);
   exports["pin"] = Checked(env, Pin);
   exports["openCounter"] = Checked(env, OpenCounter);

@@ -79,7 +79,7 @@ ChildEnd RunChild(const ChildPlan& plan, std::atomic<int>& pid) {
   rusage usage{};
   if (wait4(child, &status, 0, &usage) != child) ThrowErrno("wait4");
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 0, WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-          wall.count(), UsageFrom(usage, wait)};
+          wall.count(), wait, UsageFrom(usage)};
 }
 
 }  // namespace tracebook

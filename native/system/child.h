@@ -26,6 +26,7 @@ struct ChildEnd {
   int status;
   int signal;
   double wall;
+  double wait;
   Usage usage;
 };
 

@@ -40,20 +40,24 @@ double CpuTime() {
 
 }  // namespace
 
-Usage UsageFrom(const rusage& usage, double wait) {
-  return {Microseconds(usage.ru_utime) + Microseconds(usage.ru_stime), wait,
+Usage UsageFrom(const rusage& usage) {
+  return {Microseconds(usage.ru_utime) + Microseconds(usage.ru_stime),
           static_cast<double>(usage.ru_minflt + usage.ru_majflt),
           static_cast<double>(usage.ru_nvcsw + usage.ru_nivcsw)};
 }
 
 Usage OwnUsage(bool is_after) {
-  thread_local const Descriptor schedstat = OpenSchedstat("thread-self");
   const double first = is_after ? CpuTime() : 0;
   rusage counts{};
   getrusage(RUSAGE_SELF, &counts);
-  Usage usage = UsageFrom(counts, ReadWait(schedstat));
+  Usage usage = UsageFrom(counts);
   usage.cpu = is_after ? first : CpuTime();
   return usage;
+}
+
+double OwnWait() {
+  thread_local const Descriptor schedstat = OpenSchedstat("thread-self");
+  return ReadWait(schedstat);
 }
 
 double WaitOf(pid_t pid) { return ReadWait(OpenSchedstat(std::to_string(pid))); }

@@ -8,19 +8,20 @@ namespace tracebook {
 // What a process has used so far. Times are in microseconds, and NaN is unknown.
 struct Usage {
   double cpu;
-  // How long one thread was ready to run, but had no core.
-  double wait;
   double page_faults;
   double context_switches;
 };
 
-// This process's usage, with the calling thread's wait. The CPU clock is read last before some work,
+// This process's usage. The CPU clock is read last before some work,
 // and first after it, so that it does not count the reading of the rest.
 Usage OwnUsage(bool is_after);
 
-Usage UsageFrom(const rusage& usage, double wait);
+Usage UsageFrom(const rusage& usage);
 
-// The wait of a process's first thread. It can be read until the process has been reaped.
+// How long the calling thread has been ready to run, but had no core.
+double OwnWait();
+
+// The same for a process's first thread. It can be read until the process has been reaped.
 double WaitOf(pid_t pid);
 
 }  // namespace tracebook

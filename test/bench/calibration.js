@@ -24,7 +24,10 @@ const verdictOf = (isChange, isSlower) => ({
 
 /** A change is two margins of error that do not overlap. */
 async function tinybench({ before, after }) {
-  const tasks = await new Bench({ time: 500, warmupTime: 50 }).add("a", before).add("b", after).run();
+  const tasks = await new Bench({ time: 500, warmupTime: 50 })
+    .add("a", before)
+    .add("b", after)
+    .run();
   const [a, b] = tasks.map(({ result }) => result.latency);
   return verdictOf(Math.abs(a.mean - b.mean) > a.moe + b.moe, b.mean > a.mean);
 }
@@ -88,12 +91,22 @@ async function calibrate(setting, workloads, trial, hasTargets) {
     "false verdicts": [0, ({ verdict }) => /faster|slower/.test(verdict), { atMost: 0.01 }],
     "planted 1% found": [1, ({ verdict }) => verdict === "slower", { atLeast: 0.9 }],
     ...(hasTargets && {
-      "intervals that cover it": [1, ({ low, high }) => low <= 1.01 && 1.01 <= high, { atLeast: 0.99 }],
+      "intervals that cover it": [
+        1,
+        ({ low, high }) => low <= 1.01 && 1.01 <= high,
+        { atLeast: 0.99 },
+      ],
     }),
   };
   for (const [what, [percent, counts, target]] of Object.entries(rates)) {
     const own = trials.filter((one) => one.percent === percent);
-    report(`${setting}: ${what}`, own.filter(counts).length, own.length, "trials", hasTargets ? target : {});
+    report(
+      `${setting}: ${what}`,
+      own.filter(counts).length,
+      own.length,
+      "trials",
+      hasTargets ? target : {},
+    );
     const each = workloads.map((workload) => {
       const some = own.filter((one) => one.workload === workload);
       return `${workload} ${some.filter(counts).length}/${some.length}`;
@@ -109,10 +122,22 @@ export async function run() {
   const kernel = await startKernel();
   try {
     const names = Object.keys(WORKLOADS);
-    await calibrate("functions", names, (...args) => judge(bench, pairOf(args[0], args[1], false)), true);
-    await calibrate("wrappers", names, (...args) => judge(bench, pairOf(args[0], args[1], true)), true);
+    await calibrate(
+      "functions",
+      names,
+      (...args) => judge(bench, pairOf(args[0], args[1], false)),
+      true,
+    );
+    await calibrate(
+      "wrappers",
+      names,
+      (...args) => judge(bench, pairOf(args[0], args[1], true)),
+      true,
+    );
     const trials = JSON.stringify(new URL("calibration-trials.js", import.meta.url).href);
-    await kernel.value(`import { bench } from "tracebook"; import { judge, WORKLOADS } from ${trials};`);
+    await kernel.value(
+      `import { bench } from "tracebook"; import { judge, WORKLOADS } from ${trials};`,
+    );
     await calibrate("in the kernel", names, (...args) => inKernel(kernel, ...args), true);
     await calibrate("tinybench", names, (name, percent) => tinybench(pairOf(name, percent, true)));
     await calibrate("mitata", names, (name, percent) => mitata(pairOf(name, percent, true)));

@@ -1,7 +1,16 @@
 // npm run bench [-- SUITE...]. Every figure is a ratio to a baseline measured in the same run.
 import { cpus } from "node:os";
 
-const SUITES = ["load", "scale", "tables", "analyses", "report", "pictures", "kernel", "calibration"];
+const SUITES = [
+  "load",
+  "scale",
+  "tables",
+  "analyses",
+  "report",
+  "pictures",
+  "kernel",
+  "calibration",
+];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;
 if (chosen.some((name) => !SUITES.includes(name))) {
   console.error(`The suites are ${SUITES.join(", ")}.`);

@@ -1,16 +1,11 @@
-import { spawnSync } from "node:child_process";
 import { totalmem } from "node:os";
 import { expect, test } from "vitest";
+import { isRunning } from "../support/command.ts";
 import { ownKernel, PATIENTLY, sharedKernel } from "../support/kernel.ts";
 
 const kernel = sharedKernel();
 
 /** A zombie has ended, whether or not anything has yet collected it. */
-const isRunning = (pid: number) =>
-  /^[^Z]/.test(
-    spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim(),
-  );
-
 test.each([
   ["process.exit(3)", "RunnerExited", "exited with status 3"],
   ["process.kill(process.pid, 'SIGSEGV')", "RunnerCrashed", "crashed with SIGSEGV"],

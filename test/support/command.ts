@@ -15,3 +15,7 @@ export function run(program: string, args: string[], env: object = {}, cwd?: str
 
 export const tracebook = (args: string[], env?: object, cwd?: string) =>
   run(process.execPath, [TRACEBOOK, ...args], env, cwd);
+
+/** A zombie has ended, though it still has its id. */
+export const isRunning = (pid: number) =>
+  /^\s*[^Z\s]/.test(run("ps", ["-o", "stat=", "-p", String(pid)]).stdout);

@@ -30,6 +30,7 @@ export const CONDA = need(
   ["micromamba", "mamba", "conda"].map(which).find(Boolean),
   "micromamba or conda",
 );
+export const VALGRIND = need(which("valgrind"), "valgrind on the PATH");
 export const CHROMIUM = need(
   process.env.CHROMIUM ??
     ["chromium", "chromium-browser", "google-chrome"].map(which).find(Boolean),

@@ -54,7 +54,11 @@ export function addCheck(program: Command): void {
     )
     .argument("<baseline>", "results from tracebook, Google Benchmark, hyperfine, pytest or dynamo")
     .argument("<current>", "the results to judge")
-    .option("--threshold <percent>", "how much slower is still no regression (default: 5%)", toShare)
+    .option(
+      "--threshold <percent>",
+      "how much slower is still no regression (default: 5%)",
+      toShare,
+    )
     .option(
       "--threshold-for <pattern=percent>",
       "another threshold, for names that match a regular expression; can be repeated",

@@ -8,4 +8,3 @@ export function jupyterDataFolder(): string {
   if (process.platform === "darwin") return join(homedir(), "Library/Jupyter");
   return join(XDG_DATA_HOME || join(homedir(), ".local/share"), "jupyter");
 }
-

@@ -36,7 +36,9 @@ export const bench: CellMagic = {
     if (script?.program.body.some(({ type }) => /^(Import|Export)/.test(type)))
       throw new Error("%%bench runs the cell many times, so put its imports in a cell above.");
     const awaits = script?.nodes.some(
-      (node) => (node.type === "AwaitExpression" || ("await" in node && node.await)) && script.runsAtTopLevel(node),
+      (node) =>
+        (node.type === "AwaitExpression" || ("await" in node && node.await)) &&
+        script.runsAtTopLevel(node),
     );
     const code = script ? returning(body, script, maps) : body;
     const opening = `${LIBRARY}.bench.time({ cell: ${awaits || !script ? "async " : ""}() => {`;

@@ -15,6 +15,7 @@ import { ratio, sumOf } from "../core/statistics.ts";
 import { chanceOfDifference } from "./ranks.ts";
 import { independentTimes, summaryOf } from "./summary.ts";
 import { differencesBetween } from "./system-differences.ts";
+import { signOfBusy } from "./warnings.ts";
 
 export interface CheckOptions {
   /** The share by which a time may grow. It is 0.05 by default. */
@@ -85,7 +86,12 @@ function otherChanges(before: Entry, after: Entry): { text: string; isWorse: boo
   return changes;
 }
 
-function changeOf(name: string, pair: (Entry | undefined)[], threshold: number): CheckedChange {
+function changeOf(
+  name: string,
+  pair: (Entry | undefined)[],
+  threshold: number,
+  wasBusy: boolean,
+): CheckedChange {
   const [before, after] = pair.map((entry) =>
     entry && !entry.failure ? summaryOf(entry).median : null,
   );
@@ -96,8 +102,11 @@ function changeOf(name: string, pair: (Entry | undefined)[], threshold: number):
   if (!old || !current)
     return { ...change, verdict: old ? "missing" : "new", detail: current?.failure ?? null };
 
-  const isResized = Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
+  const isResized =
+    Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
   if (isResized) change.ratio = null;
+  const cpu = ratio(current.figures.cpu ?? null, old.figures.cpu ?? null);
+  let onlyWaited = false;
   let verdict: CheckedChange["verdict"] = "same";
   if (current.failure) verdict = "failed";
   else if (change.ratio === null) verdict = "untimed";
@@ -105,13 +114,15 @@ function changeOf(name: string, pair: (Entry | undefined)[], threshold: number):
     const isNoise =
       isTestable([old, current]) &&
       chanceOfDifference(independentTimes(old), independentTimes(current)) > SIGNIFICANCE;
-    verdict = isNoise ? "inconclusive" : change.ratio > 1 ? "slower" : "faster";
+    onlyWaited = wasBusy && cpu !== null && (change.ratio > 1 ? cpu : 1 / cpu) <= 1 + threshold;
+    verdict = isNoise || onlyWaited ? "inconclusive" : change.ratio > 1 ? "slower" : "faster";
   }
   const others = otherChanges(old, current);
   const details = [
     current.failure,
     old.failure && (current.failure ? "it failed before too" : "it failed before"),
     isResized && `batch size ${old.batchSize} → ${current.batchSize}, so the times do not compare`,
+    onlyWaited && "its CPU time did not follow, and the machine was busy",
     ...others.map(({ text }) => text),
   ];
   return {
@@ -149,15 +160,20 @@ export function checkResults(
       `The two results have no benchmark in common: one starts with ${one}, and the other with ${other}.`,
     );
   }
+  const busy = Object.entries({ baseline, current }).flatMap(([side, data]) => {
+    const sign = signOfBusy(data);
+    return sign ? `The machine was busy in the ${side} run: ${sign}.` : [];
+  });
   const changes = names.map((name) => {
     const own = thresholds.find(([pattern]) => name.search(pattern) >= 0);
-    return changeOf(name, pairOf(name), own?.[1] ?? threshold);
+    return changeOf(name, pairOf(name), own?.[1] ?? threshold, busy.length > 0);
   });
   const timed = changes.filter((change) => change.ratio! > 0);
   const untested = timed.filter(({ name }) => !isTestable(pairOf(name) as Entry[])).length;
   const logSum = sumOf(timed, (change) => -Math.log(change.ratio!));
   const caveats = [
     ...differencesBetween(baseline, current),
+    ...busy,
     untested > 0 &&
       `${countOf(untested, "benchmark has", "benchmarks have")} too few samples to tell a change from noise, so the threshold alone decides.`,
     ...thresholds

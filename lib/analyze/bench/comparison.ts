@@ -1,7 +1,7 @@
 /** One subject's time over another's. docs/bench.md explains the method. */
 import type { Batch, Entry, ResultsData } from "../../model/results-data.ts";
 import { cached, groupBy } from "../core/groups.ts";
-import { sumOf } from "../core/statistics.ts";
+import { median, sumOf } from "../core/statistics.ts";
 import { centreOf } from "./ranks.ts";
 import { ALPHA } from "./summary.ts";
 
@@ -24,19 +24,11 @@ const LEAST_DOUBT = 0.0025;
 const MEANS_ALPHA = 0.002;
 const TINY = 1e-9;
 
-function middleMean(values: number[]): number {
-  const cut = values.length >> 2;
-  const middle = Float64Array.from(values)
-    .sort()
-    .subarray(cut, values.length - cut);
-  return sumOf(middle, Number) / middle.length;
-}
-
 const logRatio = (top: number, bottom: number): number =>
   Math.log(Math.max(top, TINY) / Math.max(bottom, TINY));
 
 const typicalLogRatio = (top: number[], bottom: number[]): number =>
-  middleMean(top.map((time, round) => logRatio(time, bottom[round])));
+  median(top.map((time, round) => logRatio(time, bottom[round])))!;
 
 /** A wait that began before the clock started can exceed the time. */
 const undisturbed = ({ times, waits }: Batch): number[] =>
@@ -78,12 +70,16 @@ export function compareEntries(
   const low = Math.exp(centre - Math.hypot(centre - interval.low, doubt));
   const high = Math.exp(centre + Math.hypot(interval.high - centre, doubt));
   const isClose = low >= 1 - tolerance && high <= 1 + tolerance;
-  const verdict = low > 1 ? "slower" : high < 1 ? "faster" : isClose ? "equivalent" : "inconclusive";
+  const verdict =
+    low > 1 ? "slower" : high < 1 ? "faster" : isClose ? "equivalent" : "inconclusive";
   return { ...found, low, high, verdict };
 }
 
-/** Bonferroni's correction: all the intervals of a point hold together 99 times in 100. */
-export const alphaFor = (subjects: number): number => ALPHA / Math.max(1, subjects - 1);
+/**
+ * Bonferroni's correction, so that all the intervals of a point hold together. Half of the allowance is
+ * kept back, since batches are not quite independent.
+ */
+export const alphaFor = (subjects: number): number => ALPHA / 2 / Math.max(1, subjects - 1);
 
 export const pointsOf = ({ entries }: ResultsData): Entry[][] => [
   ...groupBy(entries, ({ point }) => point).values(),

@@ -8,7 +8,8 @@ export const ALPHA = 0.01;
 
 const MOST_INDEPENDENT = 32;
 
-type Figure = "median" | "mean" | "iqr" | "min" | "max" | "p90" | "p99" | "medianLow" | "medianHigh";
+type Figure =
+  "median" | "mean" | "iqr" | "min" | "max" | "p90" | "p99" | "medianLow" | "medianHigh";
 
 export type Summary = Record<Figure | "samples" | "outliers", number | null>;
 

@@ -39,18 +39,28 @@ const ofMeans: Rule = (_, comparison) =>
   Boolean(comparison?.isOfMeans) &&
   "and the baseline differ in occasional slow calls, such as those that collect garbage, so the ratio is of their means.";
 
-const unseen: Rule = (_, { unseen = 1, ratio } = { ratio: 1, low: 1, high: 1, verdict: "baseline" }) =>
+const unseen: Rule = (
+  _,
+  { unseen = 1, ratio } = { ratio: 1, low: 1, high: 1, verdict: "baseline" },
+) =>
   (unseen > UNSEEN || unseen < 1 / UNSEEN) &&
   `has a ratio of ${(ratio! * unseen).toPrecision(3)} if a few very slow samples are counted. They were too rare to judge: if they matter, measure for more seconds.`;
 
-function busy(entries: Entry[], isCompared: boolean): string[] {
+/** How it is known that the machine was busy, or null if it was not. */
+export function signOfBusy({ entries, overloaded }: ResultsData): string | null {
+  if (overloaded) return "its load average exceeded its cores";
   const known = entries.flatMap(({ batches }) => batches).filter(({ waits }) => waits);
   const total = (list: "times" | "waits"): number =>
     sumOf(known, (batch) => batch.calls * sumOf(batch[list]!, Number));
   const share = Math.min(1, total("waits") / total("times"));
-  if (!(share > BUSY)) return [];
+  return share > BUSY ? `${formatShare(share)} of the time was spent waiting for a core` : null;
+}
+
+function busy(data: ResultsData): string[] {
+  const sign = signOfBusy(data);
+  if (!sign) return [];
   return [
-    `The machine is busy, or the work has more threads than cores: ${formatShare(share)} of the time was spent waiting for a core. That raises the mean most, and ${isCompared ? "the ratio" : "the median"} least.`,
+    `The machine was busy, or the work has more threads than cores: ${sign}. That raises the mean most, and ${data.baseline === null ? "the median" : "the ratio"} least.`,
   ];
 }
 
@@ -68,5 +78,5 @@ export function warningsOf(data: ResultsData): string[] {
     const more = others.length > 3 ? `${others.length} others` : others.join(" and ");
     return `${hits[0].label} ${hits[0].said}${more && ` Much the same holds for ${more}.`}`;
   });
-  return [...data.warnings, ...busy(timed, comparisons.size > 0), ...found];
+  return [...data.warnings, ...busy(data), ...found];
 }

@@ -1,6 +1,14 @@
 /** Compiles snippets, and keeps the programs for as long as nothing that went into them changes. */
 import { createHash, randomUUID } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { cpus, devNull } from "node:os";
 import { join } from "node:path";
 import { TracebookError } from "../../error.ts";
@@ -11,7 +19,14 @@ import type { Scope } from "../../os/scope.ts";
 import { packageRoot, privateFolder } from "../../package.ts";
 import { endingsOf, excerptOf, programOf, type Definition } from "./source.ts";
 
-const FLAGS = ["-std=c++17", "-O2", "-g1", "-w", "-pthread", `-I${join(packageRoot, "lib/bench/cpp")}`];
+const FLAGS = [
+  "-std=c++17",
+  "-O2",
+  "-g1",
+  "-w",
+  "-pthread",
+  `-I${join(packageRoot, "lib/bench/cpp")}`,
+];
 const SEARCH_PATHS = ["CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"];
 const MOST_ERRORS = 5;
 
@@ -26,10 +41,14 @@ function stampOf(paths: string[]): string {
 
 /** The files in the rule that -MD writes for make. */
 const prerequisitesIn = (rule: string): string[] =>
-  (rule.replaceAll("\\\n", " ").match(/(?:\\.|\S)+/g) ?? []).slice(2).map((path) => path.replace(/\\(.)|\$(\$)/g, "$1$2"));
+  (rule.replaceAll("\\\n", " ").match(/(?:\\.|\S)+/g) ?? [])
+    .slice(2)
+    .map((path) => path.replace(/\\(.)|\$(\$)/g, "$1$2"));
 
 function explain(name: string, definition: Definition, output: string): TracebookError {
-  const errors = [...output.matchAll(/^(statement|setup|preamble):(\d+):(?:\d+:)? (?:fatal )?error: (.*)/gm)];
+  const errors = [
+    ...output.matchAll(/^(statement|setup|preamble):(\d+):(?:\d+:)? (?:fatal )?error: (.*)/gm),
+  ];
   const lines = errors
     // The statement is in a generic lambda, for which GCC reports an unknown name twice.
     .filter(([, , , message]) => !message.startsWith("there are no arguments to"))
@@ -40,21 +59,49 @@ function explain(name: string, definition: Definition, output: string): Traceboo
   return new TracebookError("compile-error", `${name} does not compile: ${said}`);
 }
 
-async function build(name: string, definition: Definition, compiler: string, scope: Scope): Promise<{ program: string; headers: string[] }> {
+async function build(
+  name: string,
+  definition: Definition,
+  compiler: string,
+  scope: Scope,
+): Promise<{ program: string; headers: string[] }> {
   const folder = scope.folder();
-  const [source, program, rule, stderr] = ["snippet.cc", "snippet", "rule", "errors"].map((file) => join(folder, file));
-  const argv = [compiler, ...FLAGS, "-I.", source, "-MD", "-MT", "snippet", "-MF", rule, "-o", program, ...definition.flags];
-  const start = launcher(argv, { stdout: devNull, stderr, env: { ...definition.env, LC_ALL: "C" } }, scope);
+  const [source, program, rule, stderr] = ["snippet.cc", "snippet", "rule", "errors"].map((file) =>
+    join(folder, file),
+  );
+  const argv = [
+    compiler,
+    ...FLAGS,
+    "-I.",
+    source,
+    "-MD",
+    "-MT",
+    "snippet",
+    "-MF",
+    rule,
+    "-o",
+    program,
+    ...definition.flags,
+  ];
+  const start = launcher(
+    argv,
+    { stdout: devNull, stderr, env: { ...definition.env, LC_ALL: "C" } },
+    scope,
+  );
   for (const ending of endingsOf(definition.statement)) {
     writeFileSync(source, programOf(definition, ending));
-    if (!failureOf(await start().ended)) return { program, headers: prerequisitesIn(readIfThere(rule) ?? "") };
+    if (!failureOf(await start().ended))
+      return { program, headers: prerequisitesIn(readIfThere(rule) ?? "") };
   }
   throw explain(name, definition, readFileSync(stderr, "utf8"));
 }
 
 /** Gives the path of the snippet's program. */
 export async function compile(name: string, definition: Definition, scope: Scope): Promise<string> {
-  const compiler = findTool(definition.compiler ?? process.env.CXX ?? "c++", "install a C++ compiler, or name one with the compiler option");
+  const compiler = findTool(
+    definition.compiler ?? process.env.CXX ?? "c++",
+    "install a C++ compiler, or name one with the compiler option",
+  );
   const variables = environmentWith(definition.env);
   const identity = [
     endingsOf(definition.statement).map((ending) => programOf(definition, ending)),
@@ -63,14 +110,25 @@ export async function compile(name: string, definition: Definition, scope: Scope
     [compiler, await outputOf(compiler, ["--version"]), cpus()[0]?.model],
   ];
   const folder = join(privateFolder(), "cache/cpp");
-  const kept = join(folder, createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 32));
+  const kept = join(
+    folder,
+    createHash("sha256").update(JSON.stringify(identity)).digest("hex").slice(0, 32),
+  );
   const stamp = readIfThere(`${kept}.json`);
-  if (stamp && existsSync(kept) && stamp === stampOf([...stamp.matchAll(/\[("(?:\\.|[^"])*")/g)].map(([, path]) => JSON.parse(path) as string)))
+  if (
+    stamp &&
+    existsSync(kept) &&
+    stamp ===
+      stampOf(
+        [...stamp.matchAll(/\[("(?:\\.|[^"])*")/g)].map(([, path]) => JSON.parse(path) as string),
+      )
+  )
     return kept;
 
   const { program, headers } = await build(name, definition, compiler, scope);
   // The compiler lists no library or object that it links, so their changes would go unseen.
-  if (definition.flags.some((flag) => /^(-[lL]|-Wl,|@)/.test(flag) || existsSync(flag))) return program;
+  if (definition.flags.some((flag) => /^(-[lL]|-Wl,|@)/.test(flag) || existsSync(flag)))
+    return program;
   try {
     const draft = `${kept}.${randomUUID()}`;
     mkdirSync(folder, { recursive: true });

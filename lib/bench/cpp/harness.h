@@ -83,7 +83,8 @@ void operator,(T&& value, Show show) {
   *show.json = ToJson(value);
 }
 
-// Answers with the signal and the stack, as distances from this function, whose address is in the file.
+// Answers with the signal and the stack, as distances from this function, whose address is in the
+// file.
 extern "C" __attribute__((used)) inline void tracebook_crash(int number) {
   void* frames[48];
   const int count = backtrace(frames, 48);
@@ -125,8 +126,8 @@ inline std::array<double, 3> ReadUsage() {
   }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  return {slices > 0 ? waiting / 1e3 : NAN,
-          double(usage.ru_minflt + usage.ru_majflt), double(usage.ru_nvcsw + usage.ru_nivcsw)};
+  return {slices > 0 ? waiting / 1e3 : NAN, double(usage.ru_minflt + usage.ru_majflt),
+          double(usage.ru_nvcsw + usage.ru_nivcsw)};
 }
 
 template <typename Statement>

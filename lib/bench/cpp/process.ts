@@ -14,10 +14,14 @@ const CAUSES: Record<string, string> = {
 
 /** The innermost of the user's lines on a stack of distances from tracebook_crash. It takes binutils. */
 async function lineOnStack(program: string, distances: number[]): Promise<RegExpExecArray | null> {
-  const base = /^(\w+) \w tracebook_crash$/m.exec((await outputOf("nm", ["-g", program])) ?? "")?.[1];
+  const base = /^(\w+) \w tracebook_crash$/m.exec(
+    (await outputOf("nm", ["-g", program])) ?? "",
+  )?.[1];
   if (!base) return null;
   // The handler and its trampoline come first, then the faulting address, then addresses after calls.
-  const addresses = distances.slice(2).map((distance, i) => parseInt(base, 16) + distance - Math.min(i, 1));
+  const addresses = distances
+    .slice(2)
+    .map((distance, i) => parseInt(base, 16) + distance - Math.min(i, 1));
   const args = addresses.filter((address) => address > 0).map((address) => address.toString(16));
   const lines = args.length > 0 && (await outputOf("addr2line", ["-i", "-e", program, ...args]));
   return /\b(statement|setup|preamble):([1-9]\d*)/.exec(lines || "");
@@ -47,9 +51,13 @@ export class SnippetProcess {
   /** Gives the answer's JSON. harness.h lists the requests. */
   async ask(request: string, amount = 0): Promise<string> {
     const { name, definition } = this.#member;
-    const answer = await this.#conversation.ask(`${request} ${Math.round(amount)}`).catch((error: Error) => {
-      throw error instanceof HelperEnded ? new TracebookError("subject-failed", `${name} ${error.message}.`) : error;
-    });
+    const answer = await this.#conversation
+      .ask(`${request} ${Math.round(amount)}`)
+      .catch((error: Error) => {
+        throw error instanceof HelperEnded
+          ? new TracebookError("subject-failed", `${name} ${error.message}.`)
+          : error;
+      });
     if (!answer.startsWith("crash")) return answer;
     const [number, ...distances] = answer.split(" ").slice(1).map(Number);
     const [signal] = Object.entries(constants.signals).find((entry) => entry[1] === number)!;

@@ -31,9 +31,18 @@ const snippets: Kind<Definition> = { open: openVenue, runMarked };
 export function cpp(statement: string, options: Options = {}): Subject {
   checkOptions(CALL, options, ["setup", "preamble", "flags", "compiler", "env"]);
   const { setup = "", preamble = "", compiler, env } = options;
-  for (const [name, text] of Object.entries({ "the statement": statement, setup, preamble, compiler: compiler ?? "" }))
+  for (const [name, text] of Object.entries({
+    "the statement": statement,
+    setup,
+    preamble,
+    compiler: compiler ?? "",
+  }))
     checkText(`${CALL}: ${name}`, text);
   checkEnvironment(CALL, env);
   const flags = checkedArguments(`${CALL}: flags`, options.flags ?? []);
-  return makeSubject({ kind: snippets, definition: { statement, setup, preamble, flags, compiler, env }, name: statement });
+  return makeSubject({
+    kind: snippets,
+    definition: { statement, setup, preamble, flags, compiler, env },
+    name: statement,
+  });
 }

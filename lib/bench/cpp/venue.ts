@@ -3,7 +3,14 @@ import { TracebookError } from "../../error.ts";
 import { pin } from "../../os/pin.ts";
 import { threadsOf } from "../../os/processes.ts";
 import { decode, type Encoded } from "../../python/values.ts";
-import { blockFrom, PLACEMENT_DOUBT, type Marked, type Member, type Occasion, type Venue } from "../venue.ts";
+import {
+  blockFrom,
+  PLACEMENT_DOUBT,
+  type Marked,
+  type Member,
+  type Occasion,
+  type Venue,
+} from "../venue.ts";
 import { compile } from "./compile.ts";
 import { SnippetProcess } from "./process.ts";
 import type { Definition } from "./source.ts";
@@ -12,7 +19,10 @@ import type { Definition } from "./source.ts";
 const BLOCK = 500;
 const QUICK_START = 200_000;
 
-export async function openVenue([member]: Member<Definition>[], occasion: Occasion): Promise<Venue> {
+export async function openVenue(
+  [member]: Member<Definition>[],
+  occasion: Occasion,
+): Promise<Venue> {
   const { scope, cpus } = occasion;
   const program = await compile(member.name, member.definition, scope);
   let startTime = Infinity;
@@ -37,7 +47,11 @@ export async function openVenue([member]: Member<Definition>[], occasion: Occasi
     },
     async renew(_, [pace]) {
       if (startTime > QUICK_START + 3 * pace)
-        return occasion.weaken([member], "its setup is too slow to repeat, and one process can be luckier than another", PLACEMENT_DOUBT);
+        return occasion.weaken(
+          [member],
+          "its setup is too slow to repeat, and one process can be luckier than another",
+          PLACEMENT_DOUBT,
+        );
       processes[0].kill();
       processes[0] = await start();
       await figures("t", Math.ceil(BLOCK / pace));
@@ -45,19 +59,30 @@ export async function openVenue([member]: Member<Definition>[], occasion: Occasi
     async resultOf() {
       const json = await processes[0].ask("v");
       if (!json.includes("!")) return decode(JSON.parse(json) as Encoded) ?? undefined;
-      throw new TracebookError("bad-argument", `To be checked, ${member.name} must end in a number, a string or a container of those.`);
+      throw new TracebookError(
+        "bad-argument",
+        `To be checked, ${member.name} must end in a number, a string or a container of those.`,
+      );
     },
     idleTime: async ({ calls }) => Number(await processes[0].ask("i", calls)) / calls,
     counted: () => threadsOf(processes[0].pid),
     async callTogether(_, callers, seconds) {
       while (processes.length < callers) processes.push(await start());
-      const loads = await Promise.all(processes.map((__, caller) => figures("l", seconds * 1e6, caller)));
-      return { elapsed: Math.max(...loads.map(([time]) => time)), latencies: loads.flatMap((load) => load.slice(1)) };
+      const loads = await Promise.all(
+        processes.map((__, caller) => figures("l", seconds * 1e6, caller)),
+      );
+      return {
+        elapsed: Math.max(...loads.map(([time]) => time)),
+        latencies: loads.flatMap((load) => load.slice(1)),
+      };
     },
   };
 }
 
-export async function runMarked(member: Member<Definition>, { launcher, counts, scope }: Marked): Promise<void> {
+export async function runMarked(
+  member: Member<Definition>,
+  { launcher, counts, scope }: Marked,
+): Promise<void> {
   const program = await compile(member.name, member.definition, scope);
   const running = new SnippetProcess(member, program, scope, launcher);
   for (const calls of counts) await running.ask("m", calls);

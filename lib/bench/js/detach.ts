@@ -38,7 +38,10 @@ function parsed(fn: Callable, name: string): { source: string; program: ES.Progr
   // A method's text is no expression by itself.
   for (const source of [`(${text})`, `Object.values({${text}})[0]`]) {
     try {
-      return { source, program: parse(source, { ecmaVersion: "latest", ranges: true }) as ES.Program };
+      return {
+        source,
+        program: parse(source, { ecmaVersion: "latest", ranges: true }) as ES.Program,
+      };
     } catch {
       continue;
     }
@@ -50,41 +53,60 @@ function parsed(fn: Callable, name: string): { source: string; program: ES.Progr
 function freeVariables(program: ES.Program, name: string): Map<string, boolean> {
   const { scopes, globalScope } = analyze(program, { ecmaVersion: 2022, sourceType: "script" });
   const isOuter = (scope: (typeof scopes)[number]): boolean =>
-    scope.block.type === "Program" || (scope.block.type === "ArrowFunctionExpression" && isOuter(scope.upper!.variableScope));
-  const usesThis = (scope: object): boolean => Boolean((scope as { thisFound?: boolean }).thisFound);
-  if (scopes.some((scope) => usesThis(scope) && isOuter(scope.variableScope))) throw refusal(`${name} uses the this of the code around it`);
+    scope.block.type === "Program" ||
+    (scope.block.type === "ArrowFunctionExpression" && isOuter(scope.upper!.variableScope));
+  const usesThis = (scope: object): boolean =>
+    Boolean((scope as { thisFound?: boolean }).thisFound);
+  if (scopes.some((scope) => usesThis(scope) && isOuter(scope.variableScope)))
+    throw refusal(`${name} uses the this of the code around it`);
   const free = new Map<string, boolean>();
   for (const reference of globalScope!.through)
-    free.set(reference.identifier.name, reference.isWrite() || Boolean(free.get(reference.identifier.name)));
+    free.set(
+      reference.identifier.name,
+      reference.isWrite() || Boolean(free.get(reference.identifier.name)),
+    );
   return free;
 }
 
-const PLAIN: unknown[] = [Object, Array, Map, Set, Date, RegExp, ArrayBuffer, Buffer].map(({ prototype }) => prototype as unknown);
+const PLAIN: unknown[] = [Object, Array, Map, Set, Date, RegExp, ArrayBuffer, Buffer].map(
+  ({ prototype }) => prototype as unknown,
+);
 
 /** A copy would silently lose a class, a getter or a function. */
 function checkPlain(value: unknown, name: string): void {
   const seen = new Set([value]);
-    for (const item of seen) {
-      if (typeof item === "function" || typeof item === "symbol") throw refusal(`${name} holds a ${typeof item}`);
-      if (typeof item !== "object" || item === null) continue;
-      const prototype = Object.getPrototypeOf(item) as object | null;
-      const isTyped = types.isTypedArray(item) && item.constructor.name === item[Symbol.toStringTag];
-      if (types.isProxy(item) || !(isTyped || PLAIN.includes(prototype)))
-        throw refusal(`${name} holds ${prototype ? `a ${prototype.constructor.name}` : "a module or an object with no prototype"}`);
-      if (types.isTypedArray(item)) continue;
-      const fields = Object.values(Object.getOwnPropertyDescriptors(item));
-      if (fields.some((field) => !("value" in field))) throw refusal(`${name} holds a getter`);
-      const inner: unknown[] = item instanceof Map || item instanceof Set ? [...item.keys(), ...item.values()] : fields.map((field) => field.value as unknown);
-      for (const part of inner) if (Object(part) === part || typeof part === "symbol") seen.add(part);
-    }
+  for (const item of seen) {
+    if (typeof item === "function" || typeof item === "symbol")
+      throw refusal(`${name} holds a ${typeof item}`);
+    if (typeof item !== "object" || item === null) continue;
+    const prototype = Object.getPrototypeOf(item) as object | null;
+    const isTyped = types.isTypedArray(item) && item.constructor.name === item[Symbol.toStringTag];
+    if (types.isProxy(item) || !(isTyped || PLAIN.includes(prototype)))
+      throw refusal(
+        `${name} holds ${prototype ? `a ${prototype.constructor.name}` : "a module or an object with no prototype"}`,
+      );
+    if (types.isTypedArray(item)) continue;
+    const fields = Object.values(Object.getOwnPropertyDescriptors(item));
+    if (fields.some((field) => !("value" in field))) throw refusal(`${name} holds a getter`);
+    const inner: unknown[] =
+      item instanceof Map || item instanceof Set
+        ? [...item.keys(), ...item.values()]
+        : fields.map((field) => field.value as unknown);
+    for (const part of inner) if (Object(part) === part || typeof part === "symbol") seen.add(part);
+  }
 }
 
 /** A reader of the variables around a function, the innermost first, without the globals. */
-function scopesOf(inspector: Inspector, fn: Callable): (name: string) => { value: unknown } | undefined {
+function scopesOf(
+  inspector: Inspector,
+  fn: Callable,
+): (name: string) => { value: unknown } | undefined {
   const internals = inspector.propertiesOf(inspector.idOf(fn)).internalProperties ?? [];
   const listId = internals.find(({ name }) => name === "[[Scopes]]")?.value?.objectId;
   const variables = (listId ? inspector.propertiesOf(listId).result : [])
-    .flatMap(({ value }) => (value?.objectId && value.description !== "Global" ? value.objectId : []))
+    .flatMap(({ value }) =>
+      value?.objectId && value.description !== "Global" ? value.objectId : [],
+    )
     .flatMap((id) => inspector.propertiesOf(id).result);
   return (name) => {
     const found = variables.find((variable) => variable.name === name)?.value;
@@ -94,7 +116,10 @@ function scopesOf(inspector: Inspector, fn: Callable): (name: string) => { value
 
 /** The roots come first among the functions. */
 export function detach(roots: [name: string, fn: Callable][]): Detached {
-  const builtIn = new Set([...(runInNewContext("Object.getOwnPropertyNames(globalThis)") as string[]), ...NODE_GLOBALS.split(" ")]);
+  const builtIn = new Set([
+    ...(runInNewContext("Object.getOwnPropertyNames(globalThis)") as string[]),
+    ...NODE_GLOBALS.split(" "),
+  ]);
   builtIn.delete("globalThis");
   builtIn.delete("eval");
   const numbers = new Map(roots.map(([, fn], i) => [fn, i]));
@@ -105,7 +130,11 @@ export function detach(roots: [name: string, fn: Callable][]): Detached {
     const number = numbers.get(fn) ?? numbers.set(fn, Math.max(...numbers.values()) + 1).get(fn)!;
     if (detached.functions[number]) return number;
     const { source, program } = parsed(fn, name);
-    const { captures } = (detached.functions[number] = { name: fn.name, source, captures: [] } as DetachedFunction);
+    const { captures } = (detached.functions[number] = {
+      name: fn.name,
+      source,
+      captures: [],
+    } as DetachedFunction);
     const lookUp = scopesOf(inspector, fn);
     for (const [variable, isAssigned] of freeVariables(program, name)) {
       const captured = lookUp(variable);
@@ -114,7 +143,12 @@ export function detach(roots: [name: string, fn: Callable][]): Detached {
       const value = captured ? captured.value : (globalThis as Record<string, unknown>)[variable];
       uses.push({ variable, isAssigned });
       if (typeof value !== "function") checkPlain(value, variable);
-      captures.push({ name: variable, ...(typeof value === "function" ? { function: visit(inspector, value as Callable, variable) } : { value }) });
+      captures.push({
+        name: variable,
+        ...(typeof value === "function"
+          ? { function: visit(inspector, value as Callable, variable) }
+          : { value }),
+      });
     }
     detached.order.push(number);
     return number;
@@ -122,7 +156,10 @@ export function detach(roots: [name: string, fn: Callable][]): Detached {
   Inspector.use((inspector) => roots.forEach(([name, fn]) => visit(inspector, fn, name)));
 
   // Each copy has variables of its own, so none would see what another assigns.
-  const shared = uses.find((use) => use.isAssigned && uses.some((other) => other !== use && other.variable === use.variable));
+  const shared = uses.find(
+    (use) =>
+      use.isAssigned && uses.some((other) => other !== use && other.variable === use.variable),
+  );
   if (shared) throw refusal(`${shared.variable} is assigned by one function and used by another`);
   return detached;
 }

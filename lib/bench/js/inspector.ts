@@ -16,7 +16,9 @@ export class Inspector {
     globals[Symbol.for(KEY)] = inspector.#box;
     try {
       const expression = `globalThis[Symbol.for("${KEY}")]`;
-      inspector.#boxId = inspector.ask<Runtime.EvaluateReturnType>("Runtime.evaluate", { expression }).result.objectId!;
+      inspector.#boxId = inspector.ask<Runtime.EvaluateReturnType>("Runtime.evaluate", {
+        expression,
+      }).result.objectId!;
       return work(inspector);
     } finally {
       delete globals[Symbol.for(KEY)];

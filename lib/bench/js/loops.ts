@@ -19,7 +19,11 @@ export function loop(work: Callable, calls: number, inputs?: unknown[]): unknown
   return result;
 }
 
-export async function awaitingLoop(work: Callable, calls: number, inputs?: unknown[]): Promise<unknown> {
+export async function awaitingLoop(
+  work: Callable,
+  calls: number,
+  inputs?: unknown[],
+): Promise<unknown> {
   let result;
   const start = performance.now();
   if (inputs) for (let i = 0; i < calls; i++) result = await work(inputs[i]);
@@ -46,7 +50,10 @@ export async function primeLoops(): Promise<void> {
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
-export async function makeInputs(setup: (() => unknown) | undefined, calls: number): Promise<unknown[] | undefined> {
+export async function makeInputs(
+  setup: (() => unknown) | undefined,
+  calls: number,
+): Promise<unknown[] | undefined> {
   if (!setup) return undefined;
   const inputs = [];
   while (inputs.length < calls) {

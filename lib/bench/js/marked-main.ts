@@ -9,20 +9,26 @@ import type { Detached } from "./detach.ts";
 import { awaitingLoop, isThenable, loop, makeInputs, primeLoops, type Callable } from "./loops.ts";
 import { natives } from "./natives.ts";
 
-const job = deserialize(readFileSync(process.argv[2])) as Detached & { hasSetup: boolean; counts: number[] };
+const job = deserialize(readFileSync(process.argv[2])) as Detached & {
+  hasSetup: boolean;
+  counts: number[];
+};
 Object.assign(globalThis, { require: createRequire(join(process.cwd(), "/")) });
 
 const made: Callable[] = [];
 const patches = job.order.map((number) => {
   const { name, source, captures } = job.functions[number];
-  const values = (): unknown[] => captures.map((one) => ("value" in one ? one.value : made[one.function]));
+  const values = (): unknown[] =>
+    captures.map((one) => ("value" in one ? one.value : made[one.function]));
   const names = captures.map((one) => one.name).join(", ");
   // Only a cycle needs its variables set later, which keeps V8 from treating them as constants.
   const isEarly = captures.some((one) => "function" in one && !made[one.function]);
   const patch = isEarly ? `(...$$values) => void ([${names}] = $$values)` : "() => {}";
   const key = JSON.stringify(name);
   const text = `"use strict"; (${names}) => [{ ${key}: ${source} }[${key}], ${patch}]`;
-  const make = runInThisContext(text, { filename: "function" }) as (...args: unknown[]) => Callable[];
+  const make = runInThisContext(text, { filename: "function" }) as (
+    ...args: unknown[]
+  ) => Callable[];
   const [fn, setLater] = make(...values());
   made[number] = fn;
   return () => (setLater as (...args: unknown[]) => void)(...values());

@@ -12,25 +12,38 @@ import type { Definition } from "./venue.ts";
 const FLAGS = [
   ..."--predictable --predictable-gc-schedule --hash-seed=1 --random-seed=1 --expose-gc".split(" "),
   // Built-ins then run where their symbols are, and compiled code stays where the log says.
-  ..."--no-short-builtin-calls --no-compact-code-space --log-code --no-logfile-per-isolate".split(" "),
+  ..."--no-short-builtin-calls --no-compact-code-space --log-code --no-logfile-per-isolate".split(
+    " ",
+  ),
 ];
 
 /** From V8's log: `code-creation,type,kind,time,address,size,name location,…`. A later entry replaces an earlier. */
 function codeNames(log: string): CodeNames {
-  const code = [...log.matchAll(/^code-creation,(\w+),-?\d+,-?\d+,(0x[\da-f]+),(\d+),([^,\n]*)/gm)].reverse();
+  const code = [
+    ...log.matchAll(/^code-creation,(\w+),-?\d+,-?\d+,(0x[\da-f]+),(\d+),([^,\n]*)/gm),
+  ].reverse();
   return (address) => {
-    const [, type, , , text] = code.find(([, , start, size]) => address >= Number(start) && address < Number(start) + Number(size)) ?? [];
+    const [, type, , , text] =
+      code.find(
+        ([, , start, size]) => address >= Number(start) && address < Number(start) + Number(size),
+      ) ?? [];
     if (text === undefined) return undefined;
     return type === "RegExp" ? `/${text}/` : text.replace(/ \S*$/, "") || "(anonymous)";
   };
 }
 
-export async function runMarked({ name, definition }: Member<Definition>, marked: Marked): Promise<CodeNames> {
+export async function runMarked(
+  { name, definition }: Member<Definition>,
+  marked: Marked,
+): Promise<CodeNames> {
   const roots: [string, Callable][] = [[name, definition.work]];
   if (definition.setup) roots.push([`the setup of ${name}`, definition.setup]);
   const folder = marked.scope.folder();
   const [job, log, stderr] = ["job", "v8.log", "errors"].map((file) => join(folder, file));
-  writeFileSync(job, serialize({ ...detach(roots), hasSetup: roots.length > 1, counts: marked.counts }));
+  writeFileSync(
+    job,
+    serialize({ ...detach(roots), hasSetup: roots.length > 1, counts: marked.counts }),
+  );
   const main = join(packageRoot, "dist/lib/bench/js/marked-main.js");
   const argv = [...marked.launcher, process.execPath, ...FLAGS, `--logfile=${log}`, main, job];
   const start = launcher(argv, { stderr, env: { NODE_OPTIONS: undefined } }, marked.scope);

@@ -7,7 +7,10 @@ import type { Natives } from "./natives.ts";
 function allFunctions(): Callable[] {
   const found = Inspector.use((inspector) => {
     const query = { prototypeObjectId: inspector.idOf(Function.prototype) };
-    const { objects } = inspector.ask<Runtime.QueryObjectsReturnType>("Runtime.queryObjects", query);
+    const { objects } = inspector.ask<Runtime.QueryObjectsReturnType>(
+      "Runtime.queryObjects",
+      query,
+    );
     return inspector.valueOf(objects) as unknown[];
   });
   return found.filter((value) => typeof value === "function") as Callable[];

@@ -25,7 +25,10 @@ export function js<Input>(
   checkOptions("bench.js", options, ["setup"]);
   const { setup } = options;
   if (typeof work !== "function" || (setup !== undefined && typeof setup !== "function"))
-    throw new TracebookError("bad-argument", "A JavaScript subject and its setup must be functions.");
+    throw new TracebookError(
+      "bad-argument",
+      "A JavaScript subject and its setup must be functions.",
+    );
   // The text of a function can hold secrets, and names are saved.
   const name = work.name || "function";
   return makeSubject({ kind: functions, definition: { work, setup }, name, place: "this thread" });

@@ -1,7 +1,6 @@
 /** Times functions on this thread. */
 import { setImmediate } from "node:timers/promises";
 import { TracebookError } from "../../error.ts";
-import { native } from "../../os/addon.ts";
 import type { Counted } from "../../os/counters.ts";
 import { pin } from "../../os/pin.ts";
 import { blame } from "../blame.ts";
@@ -16,7 +15,17 @@ import {
   type Venue,
 } from "../venue.ts";
 import { Collections } from "./collections.ts";
-import { awaitingLoop, idle, isThenable, loop, makeInputs, primeLoops, span, type Callable } from "./loops.ts";
+import {
+  awaitingLoop,
+  idle,
+  isThenable,
+  loop,
+  makeInputs,
+  primeLoops,
+  span,
+  type Callable,
+} from "./loops.ts";
+import { Meter, type TimedBlock } from "./meter.ts";
 import { natives } from "./natives.ts";
 import { Recompiler } from "./recompiler.ts";
 
@@ -29,12 +38,14 @@ interface State extends Definition {
   name: string;
   isAsync: boolean;
   givesNothing: boolean;
-  /** The microseconds that one set-up takes. */
+  /** The microseconds that one call takes, and one set-up. */
+  pace: number;
   setupTime: number;
 }
 
 /** All in microseconds. */
-const BLOCK = 100;
+const BLOCK = 30;
+const SHORT_BLOCK = 200;
 const MOST_SETUP_A_BLOCK = 2000;
 /** Beside a call this long, the compiling of its code does not show. */
 const SLOW_CALL = 250_000;
@@ -61,13 +72,13 @@ class JavaScriptVenue implements Venue {
   readonly #states: State[];
   readonly #occasion: Occasion;
   readonly #collections = new Collections();
-  readonly #usage = [new Float64Array(4), new Float64Array(4)];
+  readonly #meter = new Meter();
   readonly #firstResults: unknown[] = [];
   #recompiler: Recompiler | undefined;
   #wasRenewed = false;
 
   constructor(members: Member<Definition>[], occasion: Occasion) {
-    const unknown = { isAsync: false, givesNothing: false, setupTime: 0 };
+    const unknown = { isAsync: false, givesNothing: false, pace: Infinity, setupTime: 0 };
     this.#states = members.map(({ name, definition }) => ({ name, ...definition, ...unknown }));
     this.#occasion = occasion;
     occasion.scope.defer(() => this.#collections.close());
@@ -76,14 +87,19 @@ class JavaScriptVenue implements Venue {
   async prepare(members: Member<Definition>[]): Promise<void> {
     // A check must see each subject's first call, since later ones may find their work done.
     for (const state of this.#states) {
- const result = await this.#callOnce(state);
- if (this.#occasion.isChecked) this.#firstResults.push(snapshot(result));
-}
+      const result = await this.#callOnce(state);
+      if (this.#occasion.isChecked) this.#firstResults.push(snapshot(result));
+    }
     const switches = natives();
     const loops = [loop, awaitingLoop, idle] as Callable[];
     const works = this.#states.map(({ work }) => work);
     if (switches) this.#recompiler = new Recompiler(switches, [...loops, ...works]);
-    else this.#occasion.weaken(members, "this Node cannot compile a function again on request", COMPILED_ONCE_DOUBT);
+    else
+      this.#occasion.weaken(
+        members,
+        "this Node cannot compile a function again on request",
+        COMPILED_ONCE_DOUBT,
+      );
     await primeLoops();
   }
 
@@ -98,12 +114,13 @@ class JavaScriptVenue implements Venue {
     }
     state.givesNothing = result === undefined;
     if (!recipeOf(result)) return result;
-    throw new TracebookError("bad-argument", `${name} only makes a subject. Pass the subject itself.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${name} only makes a subject. Pass the subject itself.`,
+    );
   }
 
-  async #blocks(plan: Step[]): Promise<(Block & { start: number })[]> {
-    const { readUsage } = native();
-    const [before, after] = this.#usage;
+  async #blocks(plan: Step[]): Promise<TimedBlock[]> {
     const blocks = [];
     for (const { member, calls } of plan) {
       const state = this.#states[member];
@@ -111,22 +128,14 @@ class JavaScriptVenue implements Venue {
         const begun = state.setup && micros();
         const inputs = state.setup && (await makeInputs(state.setup, calls));
         if (begun) state.setupTime = (micros() - begun) / calls;
-        readUsage(before, false);
+        this.#meter.begin(state.pace * calls < SHORT_BLOCK);
         if (state.isAsync) await awaitingLoop(state.work, calls, inputs);
-        else if (isThenable(loop(state.work, calls, inputs))) throw new TypeError("it gives a promise on some calls only, so declare it async");
-        readUsage(after, true);
+        else if (isThenable(loop(state.work, calls, inputs)))
+          throw new TypeError("it gives a promise on some calls only, so declare it async");
+        blocks.push(this.#meter.end());
       } catch (error) {
         throw blame(state.name, error);
       }
-      blocks.push({
-        start: span[0],
-        wall: (span[1] - span[0]) * 1e3,
-        cpu: after[0] - before[0],
-        wait: after[1] - before[1],
-        pageFaults: after[2] - before[2],
-        contextSwitches: after[3] - before[3],
-        gc: 0,
-      });
     }
     return blocks;
   }
@@ -141,22 +150,26 @@ class JavaScriptVenue implements Venue {
   }
 
   async renew(order: number[], paces: number[]): Promise<void> {
-    const callsFor = (member: number): number => Math.min(Math.ceil(BLOCK / paces[member]), this.mostCalls(member));
+    const callsFor = (member: number): number =>
+      Math.min(Math.ceil(BLOCK / paces[member]), this.mostCalls(member));
+    paces.forEach((pace, member) => (this.#states[member].pace = pace));
     await this.#recompiler?.renew(async (which) => {
       const slowest = { all: Infinity, quick: SLOW_CALL, none: 0 }[which];
-const quick = order.filter((member) => paces[member] < slowest);
+      const quick = order.filter((member) => paces[member] < slowest);
       await this.#blocks(quick.map((member) => ({ member, calls: callsFor(member) })));
     });
     if (this.#wasRenewed) return;
     this.#wasRenewed = true;
-    for (const member of order) await this.#warnIfDropped({ member, calls: callsFor(member) }, paces[member]);
+    for (const member of order)
+      await this.#warnIfDropped({ member, calls: callsFor(member) }, paces[member]);
   }
 
   /** Once a wrapper is compiled with what it calls, V8 can see that nothing uses the result. */
   async #warnIfDropped(step: Step, before: number): Promise<void> {
     const { name, givesNothing } = this.#states[step.member];
     if (!givesNothing || before < 0.2 || before > SLOW_CALL / 10) return;
-    const after = Math.min(...(await this.#blocks([step, step, step])).map(({ wall }) => wall)) / step.calls;
+    const after =
+      Math.min(...(await this.#blocks([step, step, step])).map(({ wall }) => wall)) / step.calls;
     if (after > before / 2.5) return;
     this.#occasion.warn(
       `${name} gives no result, and became ${(before / after).toFixed(0)} times as fast when it was optimised. Some of its work was probably optimised away: have it return what it computes.`,
@@ -187,7 +200,10 @@ const quick = order.filter((member) => paces[member] < slowest);
     const { signal } = this.#occasion.scope;
     if (callers > 1 && !isAsync)
       this.#occasion.warn(`${name} is not async, so its callers take turns and never overlap.`);
-    if (setup) this.#occasion.warn(`The setup of ${name} is in no latency, but it lowers the calls per second.`);
+    if (setup)
+      this.#occasion.warn(
+        `The setup of ${name} is in no latency, but it lowers the calls per second.`,
+      );
     const yieldedAt = new Array<number>(callers).fill(performance.now());
     return keepCalling(callers, seconds, async (caller) => {
       // Promises that settle at once would keep timers, and so an abort, from their turn.

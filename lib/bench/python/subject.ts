@@ -45,7 +45,11 @@ export function python(statement: string, options: Options = {}): Subject {
   const changes = Object.entries(env ?? {}).sort(([a], [b]) => a.localeCompare(b));
   return makeSubject({
     kind: statements,
-    definition: { statement: { code: statement, setup, variables, threads, flush }, interpreter, env: env && { ...env } },
+    definition: {
+      statement: { code: statement, setup, variables, threads, flush },
+      interpreter,
+      env: env && { ...env },
+    },
     name: statement,
     place: JSON.stringify([interpreter, env && changes]),
   });

@@ -22,7 +22,13 @@ import {
 
 export interface Definition {
   /** The arguments of Statement, in _tracebook/statement.py. */
-  statement: { code: string; setup: string; variables: Record<string, Encoded>; threads?: number; flush: boolean };
+  statement: {
+    code: string;
+    setup: string;
+    variables: Record<string, Encoded>;
+    threads?: number;
+    flush: boolean;
+  };
   interpreter?: string;
   env?: Environment;
 }
@@ -35,7 +41,7 @@ interface Opened {
 }
 
 /** In microseconds. A block grows with what disturbs its edges: another process, a synchronisation, sleeping threads. */
-const BLOCKS = { alone: 100, withNeighbours: 1000, cuda: 2000, settling: 20_000 };
+const BLOCKS = { alone: 50, withNeighbours: 1000, cuda: 2000, settling: 20_000 };
 /** What may be repeated for each batch: for each member's set-up, and for a start. */
 const [QUICK_SETUP, QUICK_START] = [40_000, 200_000];
 /** A first set-up also imports, so one this long may still be quick the second time. */
@@ -82,7 +88,9 @@ class PythonVenue implements Venue {
     const { interpreter, env } = this.#members[0].definition;
     const start = performance.now();
     scope.signal.throwIfAborted();
-    this.#child = this.#isOwn ? new PythonChild(interpreter ?? currentInterpreter(), { env }) : sharedPython();
+    this.#child = this.#isOwn
+      ? new PythonChild(interpreter ?? currentInterpreter(), { env })
+      : sharedPython();
     const subjects = this.#members.map(({ definition }) => definition.statement);
     this.#opened = await this.#ask("openGroup", { group: this.#group, subjects });
     // Only now: a library that loads on one CPU would keep a pool of one thread for good.
@@ -98,15 +106,28 @@ class PythonVenue implements Venue {
       if (definition.statement.flush && !usesCuda)
         occasion.warn(`${name} does not use CUDA, so there was no L2 cache to flush.`);
       if (definition.statement.threads && !hasPools)
-        occasion.warn(`${name} loads neither PyTorch, OpenMP nor a BLAS library, so threads had no effect.`);
+        occasion.warn(
+          `${name} loads neither PyTorch, OpenMP nor a BLAS library, so threads had no effect.`,
+        );
     }
-    const threads = sharedValue(this.#members.map(({ definition }) => definition.statement.threads ?? 0));
+    const threads = sharedValue(
+      this.#members.map(({ definition }) => definition.statement.threads ?? 0),
+    );
     // Threads that spin after one subject's work would take a core from the next.
     if (occasion.hasNeighbours || threads === null)
       this.#mustSettle = await this.#ask("leavesSpinning", { group: this.#group });
-    const setting = this.#mustSettle ? "settling" : usesCuda ? "cuda" : occasion.hasNeighbours ? "withNeighbours" : "alone";
+    const setting = this.#mustSettle
+      ? "settling"
+      : usesCuda
+        ? "cuda"
+        : occasion.hasNeighbours
+          ? "withNeighbours"
+          : "alone";
     this.blockTime = BLOCKS[setting];
-    occasion.notePython(this.#members, await this.#ask<PythonInfo>("facts", { import_torch: false }));
+    occasion.notePython(
+      this.#members,
+      await this.#ask<PythonInfo>("facts", { import_torch: false }),
+    );
   }
 
   async run(steps: Step[]): Promise<Block[]> {
@@ -127,11 +148,19 @@ class PythonVenue implements Venue {
     const [occasion, members] = [this.#occasion, this.#members];
     const { settingUp, firstCalls } = this.#opened;
     const calls = 3 * paces.reduce((a, b) => a + b);
-    if (occasion.hasNeighbours && this.#isOwn && this.#startTime < QUICK_START + calls) return "restart";
+    if (occasion.hasNeighbours && this.#isOwn && this.#startTime < QUICK_START + calls)
+      return "restart";
     if (occasion.hasNeighbours)
-      occasion.weaken(members, "its Python was not started afresh for each batch, and one process can be luckier than another", PLACEMENT_DOUBT);
+      occasion.weaken(
+        members,
+        "its Python was not started afresh for each batch, and one process can be luckier than another",
+        PLACEMENT_DOUBT,
+      );
 
-    const withData = members.filter(({ definition: { statement } }) => statement.setup || Object.keys(statement.variables).length > 0);
+    const withData = members.filter(
+      ({ definition: { statement } }) =>
+        statement.setup || Object.keys(statement.variables).length > 0,
+    );
     // A slow first call may be compiling, which a new set-up would repeat until torch.compile gives up.
     const budget = QUICK_SETUP * members.length + calls;
     if (firstCalls < 10 * budget && settingUp < WORTH_ANOTHER_TRY) {
@@ -140,7 +169,11 @@ class PythonVenue implements Venue {
         if ((time = await this.#setUp(order)) < budget) return "setUp";
     }
     if (withData.length > 0 && !occasion.hasNeighbours)
-      occasion.weaken(withData, "its setup is too slow to repeat, so its data kept one place in memory. Data from a %%python cell would be shared", PLACEMENT_DOUBT);
+      occasion.weaken(
+        withData,
+        "its setup is too slow to repeat, so its data kept one place in memory. Data from a %%python cell would be shared",
+        PLACEMENT_DOUBT,
+      );
     return "none";
   }
 
@@ -165,7 +198,9 @@ class PythonVenue implements Venue {
 
   mostCalls(member: number): number {
     // Each call of a cold block has its own flush and events.
-    return this.#members[member].definition.statement.flush && this.#opened.usesCuda ? 20 : Infinity;
+    return this.#members[member].definition.statement.flush && this.#opened.usesCuda
+      ? 20
+      : Infinity;
   }
 
   counted(): Counted | null {

@@ -1,12 +1,18 @@
 /** The CSV files of PyTorch's benchmarks/dynamo, of speed or of accuracy. */
 import type { Entry } from "../../model/results-data.ts";
-import { headerOf, readSheet, type Sheet } from "../spreadsheet.ts";
+import { findHeader, readSheet, type IsHeader, type Sheet } from "../spreadsheet.ts";
 import { imported, type ResultsFormat } from "./format.ts";
 
 const MEASURES = ["speedup", "abs_latency", "accuracy", "graph_breaks"];
 
+const isHeader: IsHeader = (titles) =>
+  titles.includes("name") && MEASURES.some((name) => titles.includes(name));
+
 function entryOf(row: Record<string, string>, sheet: Sheet): Omit<Entry, "point"> {
-  if (!row.name) throw new TypeError("a row has no name");
+  if (!row.name)
+    throw new TypeError(
+      `the row of ${Object.values(row).filter(Boolean).slice(0, 3).join(", ")} has no name`,
+    );
   const number = (column: string, scale = 1): number | undefined => {
     const value = sheet.number(row[column] ?? "");
     if (Number.isNaN(value) || value! < 0)
@@ -39,12 +45,9 @@ function entryOf(row: Record<string, string>, sheet: Sheet): Omit<Entry, "point"
 
 export const dynamo: ResultsFormat = {
   name: "PyTorch dynamo CSV",
-  matches({ text }) {
-    const header = headerOf(text);
-    return header.includes("name") && MEASURES.some((name) => header.includes(name));
-  },
+  matches: ({ text }) => findHeader(text, isHeader) !== undefined,
   async read(text) {
-    const sheet = await readSheet(text, ["name", "batch_size", "dev", ...MEASURES]);
+    const sheet = await readSheet(text, isHeader);
     const entries = sheet.rows.map((row) => entryOf(row, sheet));
     return imported(this.name, entries);
   },

@@ -48,7 +48,8 @@ export const amountOrNull = (value: unknown): number | null =>
 
 /** Text that is a plain number becomes that number. */
 export function parameterOf(value: unknown): Parameter {
-  if (typeof value === "string") return String(Number(value)) === value && Number.isFinite(+value) ? +value : value;
+  if (typeof value === "string")
+    return String(Number(value)) === value && Number.isFinite(+value) ? +value : value;
   if (Array.isArray(value)) return value.map(parameterOf);
   return typeof value === "object" && value ? JSON.stringify(value) : (value as Parameter);
 }
@@ -65,7 +66,7 @@ export const parametersOf = (given: unknown): Entry["parameters"] =>
 export function imported(
   tool: string,
   entries: Omit<Entry, "point">[],
-  more: Partial<Pick<ResultsData, "date" | "warnings" | "system">> = {},
+  more: Partial<Pick<ResultsData, "date" | "overloaded" | "warnings" | "system">> = {},
 ): ResultsData {
   return {
     kind: "imported",
@@ -75,6 +76,7 @@ export function imported(
     baseline: null,
     tolerance: 0,
     seed: null,
+    overloaded: false,
     warnings: [],
     system: unknownSystem(),
     ...more,

@@ -67,7 +67,8 @@ function entryOf(name: string, rows: Row[]): Omit<Entry, "point"> {
 
 export const googleBenchmark: ResultsFormat = {
   name: "Google Benchmark",
-  matches: (head) => hasKeys(head, "benchmarks", "real_time") || hasKeys(head, "context", "num_cpus"),
+  matches: (head) =>
+    hasKeys(head, "benchmarks", "real_time") || hasKeys(head, "context", "num_cpus"),
   read(text) {
     const file = parseJson<Row>(text);
     const context = asRecord(file.context ?? {}, "its context");
@@ -87,6 +88,13 @@ export const googleBenchmark: ResultsFormat = {
       context.library_build_type === "debug" && "Google Benchmark itself was a debug build.",
     ].filter((warning) => warning !== false);
     const entries = [...byName].map(([name, rows]) => entryOf(name, rows));
-    return imported(this.name, entries, { date: textOrNull(context.date), system, warnings });
+    const [load] = asList(context.load_avg ?? [], "load_avg");
+    const overloaded = Number(load) > (system.cpu.logicalCores ?? Infinity);
+    return imported(this.name, entries, {
+      date: textOrNull(context.date),
+      system,
+      overloaded,
+      warnings,
+    });
   },
 };

@@ -104,6 +104,7 @@ export const own: ResultsFormat = {
       baseline: file.baseline === null ? null : asText(file.baseline, "its baseline"),
       tolerance: asAmount(file.tolerance, "its tolerance"),
       seed: amountOrNull(file.seed),
+      overloaded: file.overloaded === true,
       warnings: asList(file.warnings, '"warnings"').map((one) => asText(one, "a warning")),
       system: systemOf(file.system),
       entries: asList(file.entries, '"entries"').map(entryOf),

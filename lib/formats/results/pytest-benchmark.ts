@@ -19,7 +19,11 @@ function systemOf(file: Record<string, unknown>): SystemInfo {
   const machine = asRecord(file.machine_info ?? {}, "machine_info");
   const cpu = asRecord(machine.cpu ?? {}, "its CPU");
   const { id, dirty } = asRecord(file.commit_info ?? {}, "commit_info");
-  const words = (...keys: string[]): string => keys.map((key) => machine[key]).join(" ").trim();
+  const words = (...keys: string[]): string =>
+    keys
+      .map((key) => machine[key])
+      .join(" ")
+      .trim();
   const [host, version] = [words("node"), words("python_implementation", "python_version")];
   const system = unknownSystem();
   system.machine = host ? machineOf(host) : null;

@@ -61,7 +61,10 @@ export function lineChart({ title, subtitle, measure, unit, lines: all }: Lines)
         ...(unit === "share" && { scale: { domain: [0, 1] } }),
       },
       color: {
-        ...colourBy("Series", Object.fromEntries(lines.map((line, i) => [line.label, SERIES_COLOURS[i]]))),
+        ...colourBy(
+          "Series",
+          Object.fromEntries(lines.map((line, i) => [line.label, SERIES_COLOURS[i]])),
+        ),
         legend: { symbolOpacity: 1, symbolType: "stroke" },
       },
     },

@@ -43,7 +43,10 @@ function axisFor(field: string, title: string, values: number[], isLog = false):
   return {
     field,
     type: "quantitative",
-    scale: isLog || isWide ? { type: "log", nice: false, padding: 14 } : { padding: 14, zero: field === "y" },
+    scale:
+      isLog || isWide
+        ? { type: "log", nice: false, padding: 14 }
+        : { padding: 14, zero: field === "y" },
     axis: { title: isWide ? `${title}, logarithmic` : title, tickCount: 6, format: ",~r" },
   };
 }
@@ -71,7 +74,9 @@ export function scaling(results: ResultsHandle, options: { x?: string; y?: Measu
         const [value, low, high] = measureOf(data, entry, y);
         const Subject = printable(ellipsize(labelOf(series), 60));
         const At = printable(parametersText(entry.parameters));
-        return value ? { x: size, y: value, low: low ?? value, high: high ?? value, Subject, At } : [];
+        return value
+          ? { x: size, y: value, low: low ?? value, high: high ?? value, Subject, At }
+          : [];
       }),
     )
     .filter((points) => points.length > 0);

@@ -64,7 +64,9 @@ class Statement:
         module = ast.parse(LOOP)
         declaration, loop = module.body[0].body
         # As at the top level, `x += 1` works on the set-up's x.
-        declaration.names += symtable.symtable(ast.unparse(tree), STATEMENT, "exec").get_identifiers()
+        declaration.names += symtable.symtable(
+            ast.unparse(tree), STATEMENT, "exec"
+        ).get_identifiers()
         loop.body = copy.deepcopy(tree.body) or loop.body
         made: dict[str, Any] = {}
         exec(compile(module, STATEMENT, "exec", dont_inherit=True), self.variables, made)

@@ -22,6 +22,12 @@ class Group:
         self.sizes: pools.Sizes | None = None
         self.meter = Meter()
 
+    def find_pools(self) -> None:
+        if self.sizes:
+            self.sizes.set(None)
+        if any(member.threads for member in self.members):
+            self.sizes = pools.Sizes()
+
     @contextlib.contextmanager
     def using(self, index: int) -> Iterator[Statement]:
         member = self.members[index]
@@ -54,13 +60,14 @@ def open_group(group: int, subjects: list[dict[str, Any]]) -> dict[str, Any]:
     opened = groups[group] = Group(subjects)
     everyone = list(range(len(subjects)))
     setting_up = set_up(group, everyone)
+    opened.find_pools()
     start = time.perf_counter()
     for index in everyone:
         with opened.using(index) as member:
             member.time(1)
     first_calls = (time.perf_counter() - start) * 1e6
-    if any(member.threads for member in opened.members):
-        opened.sizes = pools.Sizes()
+    # A statement may load a library of its own.
+    opened.find_pools()
     return {
         "settingUp": setting_up,
         "firstCalls": first_calls,
@@ -151,7 +158,9 @@ def call_together(group: int, index: int, callers: int, seconds: float) -> dict[
             stop.set()
 
     with groups[group].using(index) as member:
-        threads = [threading.Thread(target=call, args=[member], daemon=True) for _ in range(callers)]
+        threads = [
+            threading.Thread(target=call, args=[member], daemon=True) for _ in range(callers)
+        ]
         start = time.perf_counter()
         try:
             for thread in threads:

@@ -49,7 +49,11 @@ def encode_numpy(value: Any) -> object:
         return encode(value.astype(str).tolist())
     if value.dtype.name == "float16":
         value = value.astype("float32")
-    if value.ndim == 0 or value.dtype.name not in TYPE_CODES or is_a(value, "numpy.ma", "MaskedArray"):
+    if (
+        value.ndim == 0
+        or value.dtype.name not in TYPE_CODES
+        or is_a(value, "numpy.ma", "MaskedArray")
+    ):
         return encode(value.tolist())
     return packed(value.dtype.name, value.shape, value.astype(value.dtype.name).tobytes())
 
@@ -102,7 +106,9 @@ def encode(value: Any) -> object:
     if isinstance(value, (bytes, bytearray)):
         return packed("uint8", (len(value),), bytes(value))
     if isinstance(value, array.array) and value.typecode not in "uw":
-        family = "float" if value.typecode in "fd" else "uint" if value.typecode.isupper() else "int"
+        family = (
+            "float" if value.typecode in "fd" else "uint" if value.typecode.isupper() else "int"
+        )
         return packed(f"{family}{value.itemsize * 8}", (len(value),), value.tobytes())
     if isinstance(value, Mapping):
         return {"$": "object", "entries": [[str(key), encode(value[key])] for key in value]}

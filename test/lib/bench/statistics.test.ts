@@ -1,0 +1,194 @@
+import { describe, expect, test } from "vitest";
+import {
+  centreOf,
+  chanceOfDifference,
+  fewestValues,
+  medianInterval,
+} from "../../../lib/analyze/bench/ranks.ts";
+import { summarise } from "../../../lib/analyze/bench/summary.ts";
+import { analyze } from "../../../lib/index.ts";
+import { busyEntries, entryOf, resultsWith } from "../../support/synthetic.ts";
+import scipy from "./scipy-values.json" with { type: "json" };
+
+const close = (record: object) =>
+  Object.fromEntries(
+    Object.entries(record).map(([key, value]) => [key, expect.closeTo(value, 10)]),
+  );
+
+test.each(scipy.cases)("agrees with SciPy on $values.length values at $alpha", (known) => {
+  const { values, others, alpha } = known;
+  const { centre, interval } = centreOf(values, alpha);
+  expect({ centre, ...interval }).toEqual(close(known.signedRank));
+  expect(medianInterval(values, alpha)).toEqual(close(known.median));
+  expect(chanceOfDifference(values, others)).toBeCloseTo(known.mannWhitney, 10);
+  const summary = summarise(entryOf("a", (i) => values[i], { batches: values.length, rounds: 1 }));
+  expect(summary.iqr).toBeCloseTo(known.iqr, 10);
+  expect(summary.p90).toEqual(values.length < 10 ? null : expect.closeTo(known.p90, 10));
+});
+
+test.each([0.05, 0.01, 0.001])("there is no interval at %f from too few values", (alpha) => {
+  const values = Array.from({ length: fewestValues(alpha) }, (_, i) => i);
+  expect(centreOf(values, alpha).interval).toEqual({ low: 0, high: values.at(-1) });
+  expect(centreOf(values.slice(1), alpha).interval).toBeNull();
+  expect(medianInterval(values.slice(1), alpha)).toBeNull();
+});
+
+describe("verdicts on a simulated busy machine", () => {
+  const trials = (count: number, times: Record<string, number>, luck?: number) =>
+    Array.from({ length: count }, (_, seed) =>
+      resultsWith(busyEntries(times, seed, luck))
+        .table.objects()
+        .slice(1),
+    );
+  const isChange = ({ verdict }) => verdict === "faster" || verdict === "slower";
+
+  test("identical code gets one in at most 1% of trials, however unequal its luck", () => {
+    expect(trials(300, { a: 20, b: 20 }, 0.03).flat().filter(isChange).length).toBeLessThanOrEqual(
+      3,
+    );
+  });
+
+  test("six identical subjects get one no more often", () => {
+    const found = trials(1500, { a: 20, b: 20, c: 20, d: 20, e: 20, f: 20 }, 0.03);
+    expect(found.filter((rows) => rows.some(isChange)).length).toBeLessThanOrEqual(15);
+  });
+
+  test("a planted 1% is found, and its interval covers it", () => {
+    const rows = trials(200, { a: 20, b: 20.2 }).flat();
+    expect(rows.filter(({ verdict }) => verdict === "slower").length).toBeGreaterThanOrEqual(180);
+    expect(
+      rows.filter(({ low, high }) => low <= 1.01 && 1.01 <= high).length,
+    ).toBeGreaterThanOrEqual(198);
+  });
+
+  test("each further subject widens the intervals", () => {
+    const entries = busyEntries({ a: 20, b: 20, c: 20, d: 20 }, 1, 0.03);
+    const [alone, among] = [entries.slice(0, 2), entries].map((some) =>
+      resultsWith(some).table.object(1),
+    );
+    expect(among.ratio).toBe(alone.ratio);
+    expect(among.high - among.low).toBeGreaterThan(alone.high - alone.low);
+  });
+});
+
+describe("a verdict", () => {
+  const against = (time: (batch: number, round: number) => number, more = {}, data = {}) =>
+    resultsWith([entryOf("old", () => 100, more), entryOf("new", time, more)], data);
+
+  test.each([
+    [
+      99.1,
+      "faster",
+      "new is faster than old: it takes 0.90% less time (99% interval 0.65% to 1.15%).",
+    ],
+    [300, "slower", "new is slower than old: it is 3× as slow (99% interval 2.99× to 3.01×)."],
+    [
+      100.2,
+      "equivalent",
+      "new and old are equivalent: any difference is between −0.05% and +0.45%.",
+    ],
+  ])("at %f against 100 is %s", (time, verdict, sentence) => {
+    const { table } = against(() => time);
+    expect(table.array("verdict")).toEqual(["baseline", verdict]);
+    expect(table.get("ratio", 1)).toBeCloseTo(time / 100);
+    expect(table.note).toBe(sentence);
+  });
+
+  test("is inconclusive where the interval is wider than the tolerance", () => {
+    const wobbling = (batch: number) => 100 + ((batch % 8) - 3.5) * 2;
+    expect(against(wobbling).table.get("verdict", 1)).toBe("inconclusive");
+    expect(against(wobbling, {}, { tolerance: 0.05 }).table.get("verdict", 1)).toBe("equivalent");
+  });
+
+  test("is not given on a few batches, however many samples they have", () => {
+    const row = against(() => 200, { batches: 5, rounds: 1000 }).table.object(1);
+    expect(row).toMatchObject({
+      ratio: expect.closeTo(2),
+      low: null,
+      high: null,
+      verdict: "inconclusive",
+    });
+  });
+
+  test("allows for a weaker method's doubt", () => {
+    expect(against(() => 102, { doubt: 0.03 }).table.get("verdict", 1)).toBe("inconclusive");
+  });
+
+  test("goes by the mean where slow calls outweigh a better median", () => {
+    const results = against((_, round) => (round === 0 ? 450 : 90));
+    expect(results.table.object(1)).toMatchObject({
+      median: 90,
+      mean: 120,
+      ratio: expect.closeTo(1.2),
+      verdict: "slower",
+    });
+    expect(results.warnings).toEqual([expect.stringContaining("the ratio is of their means")]);
+  });
+
+  test("mentions slow calls that are too rare to judge", () => {
+    const { warnings } = against((batch, round) => (batch + round === 0 ? 38_500 : 100));
+    expect(warnings).toEqual([expect.stringMatching(/^new has a ratio of 2.00 if/)]);
+  });
+});
+
+describe("warnings", () => {
+  const of = (entry) => resultsWith([entry], { kind: "time", baseline: null }).warnings;
+
+  test("a steady run has none", () =>
+    expect(of(entryOf("a", (i) => 10 + (i % 3) / 10))).toEqual([]));
+
+  test("drift", () =>
+    expect(of(entryOf("a", (i) => 10 + i))).toEqual([
+      expect.stringMatching(/^a drifted: its time rose/),
+    ]));
+
+  test("a busy machine", () =>
+    expect(of(busyEntries({ a: 20 }, 1)[0])).toEqual([
+      expect.stringContaining("machine was busy"),
+    ]));
+
+  test("garbage collection", () =>
+    expect(of(entryOf("a", () => 10, { figures: { gc: 3 } }))).toEqual([
+      expect.stringContaining("30.0% of its time collecting"),
+    ]));
+});
+
+describe("analyze.complexity", () => {
+  const sweep = (time: (n: number) => number, sizes = [16, 128, 1024, 8192, 65536, 524288]) =>
+    resultsWith(
+      sizes.map((n, point) =>
+        entryOf("f", () => time(n) * (1 + (point % 2) / 50), {
+          point,
+          parameters: { n },
+          batches: 1,
+        }),
+      ),
+      { kind: "sweep", baseline: null },
+    );
+
+  test.each([
+    ["O(1)", () => 5],
+    ["O(log n)", (n) => 1 + Math.log2(n)],
+    ["O(n)", (n) => 300 + n],
+    ["O(n log n)", (n) => n * Math.log2(n)],
+    ["O(n^2)", (n) => 1e4 + n ** 2],
+    ["O(n^3)", (n) => n ** 3],
+    [null, (n) => (n === 1024 ? 1000 : n ** 0.2)],
+  ])("finds %s", (name, time) =>
+    expect(analyze.complexity(sweep(time)).get("complexity")).toBe(name),
+  );
+
+  test("gives the coefficient and the overhead", () => {
+    const row = analyze.complexity(sweep((n) => 300 + 2 * n)).object();
+    expect([row.coefficient / 2, row.overhead / 300]).toEqual([
+      expect.closeTo(1, 1),
+      expect.closeTo(1, 1),
+    ]);
+  });
+
+  test("names a second class that fits as well, and none from three sizes", () => {
+    const narrow = analyze.complexity(sweep((n) => n, [1000, 1200, 1500, 2000])).object();
+    expect(narrow.alternative).not.toBeNull();
+    expect(analyze.complexity(sweep((n) => n, [1, 10, 100])).get("complexity")).toBeNull();
+  });
+});

@@ -1,0 +1,300 @@
+/** Real subjects. How long they take is never asserted, only what was run and what is reported. */
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { natives } from "../../../lib/bench/js/natives.ts";
+import { Recompiler } from "../../../lib/bench/js/recompiler.ts";
+import { compile } from "../../../lib/bench/cpp/compile.ts";
+import { bench, python } from "../../../lib/index.ts";
+import { native } from "../../../lib/os/addon.ts";
+import { withScope } from "../../../lib/os/scope.ts";
+import { isRunning } from "../../support/command.ts";
+import { PATIENTLY } from "../../support/kernel.ts";
+import { scratchFolder } from "../../support/needs.ts";
+
+const BRIEFLY = { seconds: 0.02 };
+const folder = scratchFolder();
+const callsIn = ({ samples }, name) =>
+  samples.objects().reduce((sum, row) => sum + (row.name === name ? row.calls : 0), 0);
+
+describe("functions", () => {
+  test("are the user's own, with the variables that they captured", async () => {
+    vi.stubGlobal("count", "a global of the same name");
+    const counter = () => {
+      let count = 0;
+      return [() => count++, () => count];
+    };
+    const [[a, readA], [b, readB]] = [counter(), counter()];
+    const results = await bench.compare({ a, b: b.bind(null) }, BRIEFLY);
+    expect(readA()).toBeGreaterThan(callsIn(results, "a"));
+    expect(readB()).toBeGreaterThan(callsIn(results, "b"));
+    expect(globalThis.count).toBe("a global of the same name");
+    expect(results.warnings.join()).not.toContain("weaker");
+  });
+
+  test("are compiled again for each batch, with what they call and nothing else", async () => {
+    const switches = natives()!;
+    const [inner, unrelated] = [(n) => n * 2, (n) => n * 3];
+    const subject = () => [inner].map(Function.prototype.call.bind(inner, null, 1));
+    const recompiler = new Recompiler(switches, [subject]);
+    const callBoth = () => [subject(), unrelated(1)];
+    for (let pass = 0; pass < 3; pass++) {
+      switches.recompile([inner, unrelated]);
+      callBoth();
+    }
+    await recompiler.renew(async (which) => void (which !== "none" && subject()));
+    callBoth();
+    expect(switches.optimised([inner, unrelated])).toEqual([inner, unrelated]);
+    await recompiler.renew(async () => {});
+    expect(switches.optimised([subject, inner, unrelated])).toEqual([unrelated]);
+  });
+
+  test("get a fresh input from setup for every call, and are awaited", async () => {
+    const seen = new Set();
+    let [running, calls] = [0, 0];
+    const work = async (input) => {
+      if (running++) throw new Error("two at once");
+      seen.add(input);
+      calls++;
+      await new Promise(setImmediate);
+      running--;
+    };
+    await bench.time(work, { ...BRIEFLY, setup: async () => ({}) });
+    expect([seen.size, running]).toEqual([calls, 0]);
+  });
+
+  test("report their garbage collection", async () => {
+    const { table } = await bench.time(() => Array.from({ length: 2e6 }, (_, i) => [i]), BRIEFLY);
+    expect(table.get("gc")).toBeGreaterThan(0);
+  });
+
+  test("are checked on their first call, even where they fill one buffer", async () => {
+    const out = new Float64Array(2);
+    const subjects = { a: () => out.fill(1), b: () => out.fill(2) };
+    await expect(bench.compare(subjects, { check: true })).rejects.toThrow(
+      "a and b give different results: 1 against 2 at [0]",
+    );
+    await expect(bench.compare({ a() {}, b() {} }, { check: true })).rejects.toThrow(
+      "nothing to check",
+    );
+    const { table } = await bench.compare(subjects, {
+      ...BRIEFLY,
+      check: (a, b) => a.length === b.length,
+    });
+    expect(table.numRows()).toBe(2);
+  });
+
+  test("fail with the user's error as the cause", async () => {
+    const cause = new RangeError("no");
+    const failing = bench.compare({ a: () => 1, b: () => Promise.reject(cause) });
+    await expect(failing).rejects.toMatchObject({
+      code: "subject-failed",
+      message: "b failed: no",
+      cause,
+    });
+  });
+
+  test("run with as many callers at once as were asked for", async () => {
+    let [running, most] = [0, 0];
+    const work = async () => {
+      most = Math.max(most, ++running);
+      await new Promise((resolve) => setTimeout(resolve, 1));
+      running--;
+    };
+    await bench.throughput(work, { ...BRIEFLY, callers: 5 });
+    expect([most, running]).toEqual([5, 0]);
+    expect((await bench.throughput(() => 1, { ...BRIEFLY, callers: 2 })).warnings.join()).toContain(
+      "never overlap",
+    );
+  });
+
+  test.runIf(native().isLinux)("are pinned only while they are measured", async () => {
+    const before = native().affinity(0);
+    const seen = new Set();
+    await bench.time(() => seen.add(native().affinity(0).join()), { ...BRIEFLY, pin: true });
+    expect([...seen]).toEqual([String(before.at(-1))]);
+    expect(native().affinity(0)).toEqual(before);
+  });
+});
+
+describe("Python statements", () => {
+  test("see the shared variables and their own setup, and change neither another's nor those", async () => {
+    await python.run("x = 0; seen = set()");
+    const [a, b] = ["a", "b"].map((own) =>
+      bench.python("x += 1; seen.add((own, tag))", {
+        setup: `own = '${own}'`,
+        variables: { tag: own.toUpperCase() },
+      }),
+    );
+    const results = await bench.compare({ a, b }, BRIEFLY);
+    expect(await python.run("x, sorted(seen)")).toEqual([
+      0,
+      [
+        ["a", "A"],
+        ["b", "B"],
+      ],
+    ]);
+    expect(results.system.python.version).toMatch(/Python 3/);
+  });
+
+  test("each get their own environment, which is not saved", async () => {
+    const [a, b] = ["first-secret", "second-secret"].map((TOKEN) =>
+      bench.python("os.environ['TOKEN']", { setup: "import os", env: { TOKEN } }),
+    );
+    await expect(bench.compare({ a, b }, { check: true })).rejects.toThrow(
+      "'first-secret' against 'second-secret'",
+    );
+    await (await bench.compare({ a, b }, BRIEFLY)).save(join(folder, "own.json"));
+    expect(readFileSync(join(folder, "own.json"), "utf8")).not.toContain("secret");
+  });
+
+  test("say so when a weaker method applies", async () => {
+    const own = bench.python("1", { env: { OTHER: "1" } });
+    const { warnings, table } = await bench.compare({ shared: bench.python("1"), own }, BRIEFLY);
+    expect(warnings.join()).toMatch(/A weaker method applies to shared/);
+    expect(table.get("high", 1) / table.get("low", 1)).toBeGreaterThan(1.06);
+  });
+
+  test("are checked on the same random numbers", async () => {
+    const setup = "import random; xs = [random.random() for _ in range(9)]";
+    const subjects = {
+      a: bench.python("sum(xs)", { setup }),
+      b: bench.python("y = sum(reversed(xs))", { setup }),
+    };
+    expect((await bench.compare(subjects, { ...BRIEFLY, check: true })).table.numRows()).toBe(2);
+  });
+
+  test.each([
+    ["y = 1\n1 / 0", "", /ZeroDivisionError[^]*"<statement>", line 2[^]*1 \/ 0/],
+    ["pass", "\nimport no_such_module", /ModuleNotFoundError[^]*"<setup>", line 2/],
+    ["y = 1\nbreak", "", /SyntaxError[^]*line 2/],
+  ])("point at the line of an error in %j", async (statement, setup, message) => {
+    const subjects = { bad: bench.python(statement, { setup }), good: bench.python("2") };
+    const error = await bench.compare(subjects).catch((thrown) => thrown);
+    expect(error.message).toMatch(/^bad failed/);
+    expect(error.message).toMatch(message);
+    expect(error.message).not.toContain("_tracebook");
+  });
+
+  test("run in threads for throughput", async () => {
+    await python.run("import threading; names = set()");
+    const subject = bench.python("names.add(threading.active_count()); time.sleep(0.002)", {
+      setup: "import time",
+    });
+    await bench.throughput(subject, { seconds: 0.3, callers: 3 });
+    expect(await python.run("max(names)")).toBe(4);
+  });
+
+  test("wait for CUDA, and flush its cache, through a stand-in for PyTorch", async () => {
+    const env = { PYTHONPATH: import.meta.dirname, CUDA_LOG: join(folder, "cuda.log") };
+    const setup = "import stand_in_torch as torch";
+    const logOf = async (flushL2) => {
+      writeFileSync(env.CUDA_LOG, "");
+      const { table } = await bench.time(
+        bench.python("torch.note('k')", { setup, env, flushL2 }),
+        BRIEFLY,
+      );
+      return [readFileSync(env.CUDA_LOG, "utf8"), table.get("median")];
+    };
+    expect((await logOf(false))[0]).toMatch(/^(sk+s)+$/);
+    expect(await logOf(true)).toEqual([expect.stringMatching(/^(sk+s|(frkr)+s)+$/), 250]);
+  });
+});
+
+describe("C++ snippets", () => {
+  const setup = "#include <list>\nstd::list<int> xs{1, 2, 3};";
+
+  test("give their values to the check, whether expressions or declarations", async () => {
+    const a = bench.cpp("std::accumulate(xs.begin(), xs.end(), 0) // six", { setup });
+    const b = bench.cpp("long total = six();", {
+      preamble: "long six() { return SIX; }",
+      flags: ["-DSIX=6"],
+    });
+    const { table } = await bench.compare({ a, b }, { ...BRIEFLY, check: true });
+    expect(table.objects()).toMatchObject([{ gc: null, cpu: expect.any(Number) }, { name: "b" }]);
+    expect(
+      (await bench.throughput(a, { ...BRIEFLY, callers: 2 })).table.get("callsPerSecond"),
+    ).toBeGreaterThan(0);
+  });
+
+  test.each([
+    ["xs.clear();\nxs.nothing()", "compile-error", /nothing[^]*statement, line 2: xs.nothing\(\)/],
+    [
+      "keep(1);\n*static_cast<volatile int*>(nullptr) = 1",
+      "subject-failed",
+      /SIGSEGV[^]*statement, line 2/,
+    ],
+  ])("point at the line of an error in %j", (statement, code, message) =>
+    expect(bench.time(bench.cpp(statement, { setup }))).rejects.toMatchObject({
+      code,
+      message: expect.stringMatching(message),
+    }),
+  );
+
+  test("are compiled again only when a header has changed", async () => {
+    vi.stubEnv("TRACEBOOK_HOME", folder);
+    const header = join(folder, "my header.h");
+    const definition = {
+      statement: "VALUE",
+      setup: "",
+      preamble: `#include "${header}"`,
+      flags: [],
+    };
+    const isCached = async () =>
+      (await withScope(undefined, (scope) => compile("it", definition, scope))).startsWith(
+        folder + "/cache",
+      );
+    writeFileSync(header, "#define VALUE 1");
+    expect([await isCached(), await isCached()]).toEqual([false, true]);
+    writeFileSync(header, "#define VALUE 22");
+    expect(await isCached()).toBe(false);
+    vi.unstubAllEnvs();
+  });
+});
+
+describe("commands", () => {
+  test("get their arguments as they are, with their setup, folder and variables", async () => {
+    const odd = "$(touch hacked); 'a b'";
+    const script = 'rm ready && printf "%s %s" "$0" "$WORD" > said';
+    const subject = bench.command(["sh", "-c", script, odd], {
+      cwd: folder,
+      env: { WORD: 5 },
+      setup: ["touch", "ready"],
+    });
+    const { table } = await bench.time(subject, BRIEFLY);
+    expect(readFileSync(join(folder, "said"), "utf8")).toBe(`${odd} 5`);
+    expect(existsSync(join(folder, "hacked"))).toBe(false);
+    expect(table.object()).toMatchObject({ name: "sh", gc: null });
+    expect(table.get("pageFaults")).toBeGreaterThan(10);
+  });
+
+  test.each([
+    [["sh", "-c", "echo oh no >&2; exit 3"], "sh ended with status 3:\noh no"],
+    [["ls -l"], /no program "ls -l".*item of its own/],
+  ])("fail clearly: %j", (argv, message) =>
+    expect(bench.time(bench.command(argv))).rejects.toThrow(message),
+  );
+
+  test("are checked by their output", () =>
+    expect(
+      bench.compare(
+        { a: bench.command(["echo", 1]), b: bench.command(["echo", 2]) },
+        { check: true },
+      ),
+    ).rejects.toThrow("different results"));
+
+  test("end with their children when the signal aborts", async () => {
+    const [controller, file] = [new AbortController(), join(folder, "pid")];
+    const subject = bench.command([
+      "sh",
+      "-c",
+      'sleep 500 & echo $! > "$0.new"; mv "$0.new" "$0"; wait',
+      file,
+    ]);
+    const timing = bench.time(subject, { signal: controller.signal });
+    await expect.poll(() => existsSync(file), PATIENTLY).toBe(true);
+    controller.abort();
+    await expect(timing).rejects.toThrow("aborted");
+    await expect.poll(() => isRunning(Number(readFileSync(file, "utf8"))), PATIENTLY).toBe(false);
+  });
+});
