@@ -6,6 +6,7 @@ const ALLOWED = {
   formats: ["model", "display"],
   model: ["display"],
   bench: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
+  capture: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
   system: ["model", "python", "os", "display"],
   python: ["model", "os", "display"],
   os: ["display"],

@@ -7,7 +7,7 @@ import { packageRoot } from "./package.ts";
 export function loadAddon<Exports>(): Exports {
   try {
     return createRequire(import.meta.url)(
-      join(packageRoot, "build/Release/tracebook.node"),
+      process.env.TRACEBOOK_ADDON || join(packageRoot, "build/Release/tracebook.node"),
     ) as Exports;
   } catch (cause) {
     const reason = (cause as Error).message.split("\n")[0];

@@ -52,3 +52,11 @@ export function checkPositive(what: string, value: unknown): void {
     `${what} must be a number above 0, not ${String(value)}.`,
   );
 }
+
+export function checkFunction(call: string, value: unknown): void {
+  if (typeof value === "function") return;
+  throw new TracebookError(
+    "bad-argument",
+    `${call} needs a function to run, as in () => work(), and not the result of calling one.`,
+  );
+}

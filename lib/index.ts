@@ -9,6 +9,7 @@ export { loadTrace } from "./api/load-trace.ts";
 export type { Trace } from "./api/trace.ts";
 export * as bench from "./bench/index.ts";
 export type { Subject } from "./bench/subject.ts";
+export * as capture from "./capture/index.ts";
 export type { Chart } from "./display/chart.ts";
 export { display } from "./display/display.ts";
 export { TracebookError } from "./error.ts";

@@ -6,6 +6,7 @@ const ENVIRONMENTS = {
   lint: ["clang-format=22", "ruff"],
   jupyter: ["jupyterlab=4", "ipykernel", "jupyter_kernel_test", "nbconvert", "papermill"],
   pytorch: ["pytorch-cpu", "numpy"],
+  spy: ["py-spy", "jemalloc"],
   clang: ["clangxx=19", "compiler-rt=19", "zlib"],
   node: ["nodejs>=24"],
 };

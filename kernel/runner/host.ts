@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Host, MimeBundle } from "../../lib/display/host.ts";
 import { failureOf } from "./failure.ts";
 import { report } from "./reports.ts";
+import { placeInCell } from "./stack.ts";
 
 export function printUncaught(what: string, error: unknown): void {
   process.stderr.write(`${what}: ${failureOf(error).traceback.join("\n")}\n`);
@@ -10,6 +11,7 @@ export function printUncaught(what: string, error: unknown): void {
 /** The kernel, as the library sees it. */
 export class KernelHost implements Host {
   cell: string | undefined;
+  readonly placeInCell = placeInCell;
   #controller = KernelHost.#newController();
   /** Displays that wait, in order, behind one whose bundle is not ready. */
   #backlog: Promise<void> | undefined;

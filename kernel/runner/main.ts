@@ -48,7 +48,7 @@ async function evaluate(label: string, cell: CompiledCell, context: CellContext)
   if (!cell.runIn) return run();
   const [area, name] = cell.runIn.split(".");
   const library = (await importModule("tracebook")) as Record<string, Record<string, Wrapper>>;
-  return context.stopped ? undefined : library[area][name](run);
+  return context.stopped ? undefined : library[area][name](() => run());
 }
 
 function finish(context: CellContext, outcome: Outcome): void {

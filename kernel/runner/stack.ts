@@ -1,5 +1,5 @@
 import type { CompiledCell } from "../language/compiled.ts";
-import { sourcePosition } from "../language/positions.ts";
+import { sourcePosition, type Position } from "../language/positions.ts";
 
 /** The cells that have run, by the file name that their stack frames carry, such as "In[3]". */
 const cells = new Map<string, Pick<CompiledCell, "source" | "maps">>();
@@ -21,12 +21,19 @@ export const CELL_FRAME = /(In\[\w*\](?:\.\d+)?):(\d+):(\d+)(?=\)?$)/;
 
 const RUNNER_CODE = new URL(".", import.meta.url).href;
 
+/** As `Host.placeInCell`. */
+export function placeInCell(name: string, line: number, column: number): Position | null | undefined {
+  const cell = cells.get(name);
+  const at = cell && (line < 1 ? undefined : sourcePosition(cell.maps, { line, column: column - 1 }));
+  return cell && (at ? { line: at.line, column: at.column + 1 } : null);
+}
+
 function toSourceFrame(frame: string): string[] {
   const [found, name, line, column] = CELL_FRAME.exec(frame) ?? [];
-  const cell = name === undefined ? undefined : cells.get(name);
-  if (!found || !cell || !/^\s+at /.test(frame)) return [frame];
-  const at = sourcePosition(cell.maps, { line: Number(line), column: Number(column) - 1 });
-  return at ? [frame.replace(found, `${name}:${at.line}:${at.column + 1}`)] : [];
+  if (!found || !/^\s+at /.test(frame)) return [frame];
+  const at = placeInCell(name, Number(line), Number(column));
+  if (at === undefined) return [frame];
+  return at ? [frame.replace(found, `${name}:${at.line}:${at.column}`)] : [];
 }
 
 /** Makes every error's `stack` give cells' own lines, and leave out the runner's frames. */

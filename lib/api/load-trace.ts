@@ -18,7 +18,7 @@ import { Trace } from "./trace.ts";
 /** A load that ends sooner shows no progress bar. */
 const QUIET_MS = 400;
 
-async function read(
+export async function readTrace(
   file: InputFile,
   options: ReadOptions & { signal: AbortSignal },
 ): Promise<TraceData> {
@@ -61,7 +61,7 @@ export async function loadTrace(
       if (elapsed() > QUIET_MS) progress.update(share);
     };
     try {
-      const trace = new Trace(wholeView(await read(file, { signal, onProgress })));
+      const trace = new Trace(wholeView(await readTrace(file, { signal, onProgress })));
       progress.done(`Read ${what} in ${(elapsed() / 1000).toFixed(1)} s`);
       return trace;
     } catch (error) {

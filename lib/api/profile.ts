@@ -25,7 +25,7 @@ const PROFILE_ENDINGS = {
 
 const TOP_FUNCTIONS = 10;
 
-/** Stack samples from `loadProfile`, with all threads together. `analyze.functions` takes it apart. */
+/** Stack samples from `loadProfile` or `capture`, with all threads together. `analyze.functions` takes it apart. */
 export class Profile extends ProfileHandle {
   readonly #data = dataOf(this, "Profile");
 
@@ -61,7 +61,7 @@ export class Profile extends ProfileHandle {
     const { path, fileBytes, format, measure, measures = [], unit, anomalies } = this.#data;
     const others = measures.filter((name) => name !== measure).slice(0, 12);
     const facts = [
-      ["Source", `${path} (${format}, ${formatBytes(fileBytes)})`],
+      ["Source", `${path} (${format}${fileBytes ? `, ${formatBytes(fileBytes)}` : ""})`],
       ["Measure", others.length ? `${measure}; the file also has ${others.join(", ")}` : measure],
       ["Total", formatQuantity(this.total, unit)],
     ] as const;

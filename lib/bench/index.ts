@@ -3,6 +3,7 @@ export { cpp } from "./cpp/subject.ts";
 export { fuzz } from "./fuzz.ts";
 export { instructions } from "./instructions.ts";
 export { js } from "./js/subject.ts";
+export { operator } from "./python/operator.ts";
 export { python } from "./python/subject.ts";
 export { last } from "./recording.ts";
 export { sweep } from "./sweep.ts";

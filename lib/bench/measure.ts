@@ -140,7 +140,7 @@ export function measure(
         const result: [string, unknown] = [labelOf(entry), await venue.resultOf(member)];
         results[entry.name === recording.baseline ? "unshift" : "push"](result);
       }
-      checkSameResults(results, check);
+      await checkSameResults(results, check);
     }
     await warmUp(runners, scope.signal);
     await sample(runners, recording, progress);

@@ -22,9 +22,11 @@ export interface PointOptions<Given> extends Omit<CompareOptions, "setup"> {
   flops?: (parameters: Given) => number;
   /** The bytes that one call moves, for GB/s. */
   bytes?: (parameters: Given) => number;
+  /** The requests, rows or other items that one call handles, for items/s. */
+  items?: (parameters: Given) => number;
 }
 
-export const POINT_OPTIONS = [...COMPARE_OPTIONS, "where", "flops", "bytes"];
+export const POINT_OPTIONS = [...COMPARE_OPTIONS, "where", "flops", "bytes", "items"];
 
 /** For each subject at each point, unless `seconds` is given. */
 const POINT_SECONDS = 0.2;
@@ -49,8 +51,8 @@ export function checkParameter(call: string, name: string, value: unknown): void
 }
 
 export function checkFunctions(call: string, make: unknown, options: object): void {
-  const { setup, where, flops, bytes } = options as Record<string, unknown>;
-  const given = Object.entries({ "the second argument": make ?? null, setup, where, flops, bytes });
+  const { setup, where, flops, bytes, items } = options as Record<string, unknown>;
+  const given = Object.entries({ "the second argument": make ?? null, setup, where, flops, bytes, items });
   const [name] =
     given.find(([, value]) => value !== undefined && typeof value !== "function") ?? [];
   if (name)
@@ -65,7 +67,7 @@ function workAt<Given>(
   given: Given,
   options: PointOptions<Given>,
 ): Record<string, number> {
-  const amounts = (["flops", "bytes"] as const).flatMap((key) => {
+  const amounts = (["flops", "bytes", "items"] as const).flatMap((key) => {
     const amount = options[key]?.(given);
     if (!options[key]) return [];
     if (Number.isFinite(amount) && amount! >= 0) return [[key, amount!] as const];

@@ -2,7 +2,7 @@ import { inspect, isDeepStrictEqual, types } from "node:util";
 import { TracebookError } from "../error.ts";
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- the results are the user's
-export type SameResult = boolean | number | ((baseline: any, other: any) => boolean);
+export type SameResult = boolean | number | ((baseline: any, other: any) => boolean | Promise<boolean>);
 
 /** A sum taken in another order differs by about this much of the largest value. */
 const [SINGLE_PRECISION, DOUBLE_PRECISION] = [1e-4, 1e-9];
@@ -25,6 +25,10 @@ function areClose(a: number | bigint, b: number | bigint, share: number, scale: 
   return Number.isFinite(x - y) && Math.abs(x - y) < share * Math.max(Math.abs(x), scale);
 }
 
+/** Such as an iterator, or an object with only private fields. */
+const isOpaque = (value: unknown): boolean =>
+  typeof value === "object" && value !== null && /^[^{]*(\{\}|Iterator\] .*)$/.test(brief(value)) && !/^(Map|Set)\(0\)|null prototype/.test(brief(value));
+
 const DEEPEST = 200;
 
 /** Where two results first differ, and how; or null. */
@@ -39,7 +43,7 @@ export function difference(
   if (isNumeric(a) && isNumeric(b)) {
     // Counts and hashes must be exact. A float32 that comes alone looks like any other number.
     const isWhole = [a, b].every((n) => typeof n === "bigint" || Number.isSafeInteger(n));
-    const isSingle = [a, b].every((n) => Math.fround(Number(n)) === n);
+    const isSingle = [a, b].every((n) => Math.fround(Number(n)) === n && String(n).length > 12);
     const usual = isWhole ? 0 : isSingle ? SINGLE_PRECISION : DOUBLE_PRECISION;
     return areClose(a, b, tolerance ?? usual, 0) ? null : found(a, b);
   }
@@ -62,8 +66,12 @@ export function difference(
     }
     return null;
   }
-  if (isDeepStrictEqual(a, b)) return null;
-  if (!isPlain(a) || !isPlain(b)) return found(a, b);
+  if (!isPlain(a) || !isPlain(b)) {
+    if (!isDeepStrictEqual(a, b) || brief(a) !== brief(b)) return found(a, b);
+    if (a === b || !isOpaque(a)) return null;
+    throw new TracebookError("bad-argument", `check cannot see inside ${brief(a)}. Give it a function that compares two results.`);
+  }
+  if (a === b) return null;
   for (const key of new Set([...Object.keys(a), ...Object.keys(b)])) {
     const inner = difference(a[key], b[key], tolerance, [...path, `.${key}`]);
     if (inner) return inner;
@@ -72,7 +80,7 @@ export function difference(
 }
 
 /** Throws unless all results are like the first. */
-export function checkSameResults(results: [name: string, value: unknown][], how: SameResult): void {
+export async function checkSameResults(results: [name: string, value: unknown][], how: SameResult): Promise<void> {
   const [[baseline, expected], ...others] = results;
   if (typeof how !== "function" && results.every(([, value]) => value === undefined)) {
     throw new TracebookError(
@@ -83,7 +91,7 @@ export function checkSameResults(results: [name: string, value: unknown][], how:
   for (const [name, value] of others) {
     const found =
       typeof how === "function"
-        ? !how(expected, value) && `${brief(expected)} against ${brief(value)}`
+        ? !(await how(expected, value)) && `${brief(expected)} against ${brief(value)}`
         : difference(expected, value, typeof how === "number" ? how : undefined);
     if (found) {
       throw new TracebookError(

@@ -24,6 +24,8 @@ export interface Host {
   readonly signal: AbortSignal;
   /** The name of the cell that ran last, as stack frames have it: "In[3]". */
   readonly cell?: string;
+  /** Where a place in a cell's compiled code is in its source: null for generated code, and undefined if `file` is no cell. All count from 1. */
+  placeInCell?(file: string, line: number, column: number): { line: number; column: number } | null | undefined;
 }
 
 export function currentHost(): Host | undefined {

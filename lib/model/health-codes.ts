@@ -127,6 +127,26 @@ export const HEALTH_CODES: Record<string, Explanation> = {
     counts: ["sample", "samples"],
     says: (why) => `left out: ${why}.`,
   },
+  "program-failed": {
+    severity: "warning",
+    counts: ["program", "programs"],
+    says: (how) => `that ${how}. The profile is of what it did until then.`,
+  },
+  "sampling-throttled": {
+    severity: "warning",
+    counts: ["recording", "recordings"],
+    says: () => "in which Linux held the sampling back, so times are too low. Lower the rate.",
+  },
+  "no-symbols": {
+    severity: "warning",
+    counts: ["sample", "samples"],
+    says: (file) => `in code without symbols, most in ${file}. Use a build that is not stripped, install its debug symbols, or run Node with --perf-basic-prof.`,
+  },
+  "short-stacks": {
+    severity: "warning",
+    counts: ["sample", "samples"],
+    says: (share) => `(${share}) without callers. Self times are right, but totals are too low: compile with -fno-omit-frame-pointer.`,
+  },
   untimed: {
     severity: "warning",
     counts: SLICES,

@@ -31,6 +31,7 @@ export const FIGURES = {
   branchMisses: "count",
   flopsPerSecond: "flopsPerSecond",
   bytesPerSecond: "bytesPerSecond",
+  itemsPerSecond: "count",
   callsPerSecond: "count",
   speedup: null,
   compilation: "microseconds",
@@ -51,7 +52,7 @@ export interface Entry {
   stated?: { median?: number; mean?: number; min?: number; max?: number };
   figures: Figures;
   /** Of one call, from the user's formula. */
-  work?: { flops?: number; bytes?: number };
+  work?: { flops?: number; bytes?: number; items?: number };
   /** A share by which its time may be off in a way that no batch would show. */
   doubt?: number;
   /** A model's, where its time is for one batch. */

@@ -25,6 +25,8 @@ export interface ChildPlan {
 }
 
 export interface ChildEnd extends Usage {
+  /** The part of `cpu` in the kernel. */
+  systemCpu: number;
   status: number;
   signal: number;
 }
@@ -34,7 +36,35 @@ export interface NativeCounter {
   close(): void;
 }
 
+export interface NativeSampler {
+  /** perf's records since the last call. */
+  drain(): Buffer;
+  close(): void;
+}
+
+/** native/system/thread_watcher.h describes these. */
+export interface Watch {
+  times: Float64Array;
+  /** Runs of `time tid cpu wait switches preemptions migrations`. */
+  readings: Float64Array;
+  threads: { tid: number; pid: number; name: string; cpus: number[] }[];
+  ownCpu: number;
+}
+
+/** native/system/peak.h describes these. */
+export interface Exertion {
+  piece: number;
+  times: Float64Array[];
+}
+
 interface SystemAddon {
+  vectorInstructions: string;
+  exert(work: string, cpus: number[], seconds: number, bytes: number): Promise<Exertion>;
+  /** `period` is in nanoseconds. */
+  openSampler(cpus: number[], period: number, withKernel: boolean): NativeSampler;
+  demangle(symbol: string): string;
+  /** Gives a function that stops the watch. `interval` is in microseconds. */
+  watchThreads(pid: number, interval: number): () => Watch;
   isLinux: boolean;
   /** This thread's `wait` so far. */
   readWait(): number;
@@ -44,7 +74,7 @@ interface SystemAddon {
   affinity(thread: number): number[];
   pin(thread: number, cores: readonly number[]): void;
   openCounter(type: number, config: number, thread: number, onlyPrograms: boolean): NativeCounter;
-  /** Gives a function for the child's id, which is -1 once it has ended. */
+  /** Gives a function for the child's id, which is negated once it has ended. */
   startChild(plan: ChildPlan, done: (error: Error | null, end: ChildEnd) => void): () => number;
 }
 

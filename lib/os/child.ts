@@ -24,7 +24,7 @@ export interface ChildOptions extends CommandOptions {
 }
 
 export interface Child {
-  /** -1 once it has ended. */
+  /** Negated once it has ended. */
   pid: () => number;
   ended: Promise<ChildEnd>;
 }

@@ -56,6 +56,23 @@ export function allowedCpus(): number[] {
   return native().isLinux ? native().affinity(0) : cpus().map((_, id) => id);
 }
 
+/** A physical core, with those of its CPUs that may be used. */
+export interface Core {
+  cpus: number[];
+  node: number;
+}
+
+export function coresOf(topology: Cpu[] | null, allowed: number[]): Core[] {
+  if (!topology) return allowed.map((id) => ({ cpus: [id], node: 0 }));
+  const usable = topology.filter(({ id }) => allowed.includes(id));
+  return [...new Set(usable.map(({ core }) => core))].map((core) => {
+    const siblings = usable.filter((cpu) => cpu.core === core);
+    return { cpus: siblings.map(({ id }) => id), node: siblings[0].node };
+  });
+}
+
+export const usableCores = (): Core[] => coresOf(readTopology(), allowedCpus());
+
 /** The bytes in each of the first CPU's data caches, by level. */
 export function cacheSizes(root = "/"): number[] {
   const folder = join(root, "sys/devices/system/cpu/cpu0/cache");

@@ -5,7 +5,7 @@ import { machineOf } from "../model/machine.ts";
 import { showing, type PythonInfo, type SystemInfo } from "../model/system-info.ts";
 import { cpuQuota, memoryLimit } from "../os/cgroup.ts";
 import { readIfThere } from "../os/processes.ts";
-import { outputOf } from "../os/programs.ts";
+import { environmentWith, outputOf, type Environment } from "../os/programs.ts";
 import { allowedCpus, cacheSizes, formatCpuList, readTopology } from "../os/topology.ts";
 import { packageVersion } from "../package.ts";
 import { sharedPython } from "../python/shared.ts";
@@ -46,13 +46,13 @@ async function findCommit(): Promise<SystemInfo["git"]> {
 let installed: Promise<[SystemInfo["gpus"], SystemInfo["compilers"]]> | undefined;
 
 /** All but Python, which only a running one can describe. */
-export async function describeSystem(): Promise<SystemInfo> {
+export async function describeSystem(changes?: Environment): Promise<SystemInfo> {
   const [gpus, compilers] = await (installed ??= Promise.all([findGpus(), findCompilers()]));
   const topology = readTopology();
   const distinct = (key: "core" | "socket" | "node"): number | null =>
     topology && new Set(topology.map((cpu) => cpu[key])).size;
   const distribution = /^PRETTY_NAME="?([^"\n]*)/m.exec(readIfThere("/etc/os-release") ?? "")?.[1];
-  const { env, versions } = process;
+  const [env, { versions }] = [environmentWith(changes), process];
   return structuredClone({
     machine: machineOf(hostname()),
     cpu: {

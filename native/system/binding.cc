@@ -1,5 +1,6 @@
 #include "binding.h"
 
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <thread>
@@ -7,6 +8,9 @@
 #include "affinity.h"
 #include "child.h"
 #include "counter.h"
+#include "peak.h"
+#include "sampler.h"
+#include "thread_watcher.h"
 #include "usage.h"
 
 namespace tracebook {
@@ -53,11 +57,22 @@ void ReadUsage(Call call) {
 
 Napi::Value ReadWait(Call call) { return Napi::Number::New(call.Env(), OwnWait()); }
 
-Napi::Value Affinity(Call call) {
-  auto cores = Napi::Array::New(call.Env());
-  for (const int core : GetAffinity(IntegerOf(call[0]))) cores[cores.Length()] = core;
-  return cores;
+template <typename Numbers>
+Napi::Array ArrayOf(Napi::Env env, const Numbers& numbers) {
+  auto array = Napi::Array::New(env);
+  for (const int number : numbers) array[array.Length()] = number;
+  return array;
 }
+
+// Items that are a double, or consist of doubles.
+template <typename Item>
+Napi::Value DoublesOf(Napi::Env env, const std::vector<Item>& items) {
+  auto array = Napi::Float64Array::New(env, items.size() * (sizeof(Item) / sizeof(double)));
+  if (!items.empty()) std::memcpy(array.Data(), items.data(), array.ByteLength());
+  return array;
+}
+
+Napi::Value Affinity(Call call) { return ArrayOf(call.Env(), GetAffinity(IntegerOf(call[0]))); }
 
 void Pin(Call call) { SetAffinity(IntegerOf(call[0]), ListOf<int, Napi::Number>(call[1])); }
 
@@ -79,6 +94,7 @@ Napi::Value ToJs(Napi::Env env, const ChildEnd& end) {
   out["signal"] = end.signal;
   out["wall"] = end.wall;
   out["cpu"] = end.usage.cpu;
+  out["systemCpu"] = end.usage.system_cpu;
   out["wait"] = end.wait;
   out["pageFaults"] = end.usage.page_faults;
   out["contextSwitches"] = end.usage.context_switches;
@@ -118,6 +134,86 @@ Napi::Value StartChild(Call call) {
   });
 }
 
+Napi::Value OpenSampler(Call call) {
+  const auto sampler = std::make_shared<std::optional<Sampler>>(
+      std::in_place, ListOf<int, Napi::Number>(call[0]), IntegerOf(call[1]), call[2].ToBoolean().Value());
+  auto out = Napi::Object::New(call.Env());
+  out["drain"] = Napi::Function::New(call.Env(), [sampler](Call drain) {
+    const std::string records = *sampler ? (*sampler)->Drain() : "";
+    return Napi::Buffer<char>::Copy(drain.Env(), records.data(), records.size());
+  });
+  out["close"] = Napi::Function::New(call.Env(), [sampler](Call) { sampler->reset(); });
+  return out;
+}
+
+Napi::Value DemangleSymbol(Call call) {
+  return Napi::String::New(call.Env(), Demangle(call[0].As<Napi::String>()));
+}
+
+Napi::Value WatchThreads(Call call) {
+  const auto watcher = std::make_shared<ThreadWatcher>(IntegerOf(call[0]), std::chrono::microseconds(IntegerOf(call[1])));
+  return Napi::Function::New(call.Env(), [watcher](Call stop) {
+    const Napi::Env env = stop.Env();
+    const Watch& watch = watcher->Stop();
+    auto threads = Napi::Array::New(env);
+    for (const auto& [tid, thread] : watch.threads) {
+      auto item = Napi::Object::New(env);
+      item["tid"] = tid;
+      item["pid"] = thread.pid;
+      item["name"] = thread.name;
+      item["cpus"] = ArrayOf(env, thread.cpus);
+      threads[threads.Length()] = item;
+    }
+    auto out = Napi::Object::New(env);
+    out["times"] = DoublesOf(env, watch.times);
+    out["readings"] = DoublesOf(env, watch.readings);
+    out["threads"] = threads;
+    out["ownCpu"] = watch.own_cpu;
+    return out;
+  });
+}
+
+class ExertWorker final : public Napi::AsyncWorker {
+ public:
+  explicit ExertWorker(Call call)
+      : AsyncWorker(call.Env(), "tracebook.exert"),
+        deferred_(call.Env()),
+        work_(call[0].As<Napi::String>()),
+        cpus_(ListOf<int, Napi::Number>(call[1])),
+        seconds_(call[2].As<Napi::Number>()),
+        bytes_(call[3].As<Napi::Number>().Int64Value()) {}
+
+  Napi::Promise promise() const { return deferred_.Promise(); }
+
+ private:
+  void Execute() override { exertion_ = Exert(work_, cpus_, seconds_, bytes_); }
+
+  void OnOK() override {
+    auto times = Napi::Array::New(Env());
+    for (const auto& own : exertion_.times) times[times.Length()] = DoublesOf(Env(), own);
+    auto out = Napi::Object::New(Env());
+    out["piece"] = exertion_.piece;
+    out["times"] = times;
+    deferred_.Resolve(out);
+  }
+
+  void OnError(const Napi::Error& error) override { deferred_.Reject(error.Value()); }
+
+  Napi::Promise::Deferred deferred_;
+  const std::string work_;
+  const std::vector<int> cpus_;
+  const double seconds_;
+  const size_t bytes_;
+  Exertion exertion_;
+};
+
+Napi::Value StartExertion(Call call) {
+  // Node-API deletes a worker when it has completed.
+  auto* worker = new ExertWorker(call);
+  worker->Queue();
+  return worker->promise();
+}
+
 }  // namespace
 
 void ExportSystem(Napi::Env env, Napi::Object exports) {
@@ -128,6 +224,11 @@ void ExportSystem(Napi::Env env, Napi::Object exports) {
   exports["pin"] = Checked(env, Pin);
   exports["openCounter"] = Checked(env, OpenCounter);
   exports["startChild"] = Checked(env, StartChild);
+  exports["openSampler"] = Checked(env, OpenSampler);
+  exports["demangle"] = Napi::Function::New(env, DemangleSymbol);
+  exports["watchThreads"] = Checked(env, WatchThreads);
+  exports["vectorInstructions"] = VectorInstructions();
+  exports["exert"] = Napi::Function::New(env, StartExertion);
 }
 
 }  // namespace tracebook

@@ -74,7 +74,7 @@ ChildEnd RunChild(const ChildPlan& plan, std::atomic<int>& pid) {
   const std::chrono::duration<double, std::micro> wall = std::chrono::steady_clock::now() - start;
 
   const double wait = WaitOf(child);
-  pid = -1;
+  pid = -child;
   int status = 0;
   rusage usage{};
   if (wait4(child, &status, 0, &usage) != child) ThrowErrno("wait4");

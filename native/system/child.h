@@ -32,7 +32,7 @@ struct ChildEnd {
 
 // Runs a program to its end, on a thread that has nothing else to do. Node's own way forks, which
 // takes the longer the more memory a notebook holds, and would be counted as the program's time.
-// `pid` names the child while it is safe to signal, and is -1 afterwards. Throws system_error.
+// `pid` names the child while it is safe to signal, and is negated afterwards. Throws system_error.
 ChildEnd RunChild(const ChildPlan& plan, std::atomic<int>& pid);
 
 }  // namespace tracebook

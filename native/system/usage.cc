@@ -41,7 +41,7 @@ double CpuTime() {
 }  // namespace
 
 Usage UsageFrom(const rusage& usage) {
-  return {Microseconds(usage.ru_utime) + Microseconds(usage.ru_stime),
+  return {Microseconds(usage.ru_utime) + Microseconds(usage.ru_stime), Microseconds(usage.ru_stime),
           static_cast<double>(usage.ru_minflt + usage.ru_majflt),
           static_cast<double>(usage.ru_nvcsw + usage.ru_nivcsw)};
 }

@@ -8,6 +8,8 @@ namespace tracebook {
 // What a process has used so far. Times are in microseconds, and NaN is unknown.
 struct Usage {
   double cpu;
+  // The part of that in the kernel.
+  double system_cpu;
   double page_faults;
   double context_switches;
 };

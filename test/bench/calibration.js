@@ -120,6 +120,7 @@ export async function run() {
     spawn(process.execPath, ["-e", NEIGHBOUR], { stdio: "ignore" }),
   );
   const kernel = await startKernel();
+  process.once("SIGTERM", () => void kernel.stop().then(() => process.exit(1)));
   try {
     const names = Object.keys(WORKLOADS);
     await calibrate(

@@ -4,6 +4,7 @@ import { checkOptions, TracebookError } from "../../error.ts";
 import {
   labelOf,
   parameterNames,
+  parameterText,
   resultsOf,
   type Entry,
   type ResultsData,
@@ -48,12 +49,15 @@ const SIGNIFICANCE = 0.05;
 const FEWEST_SAMPLES = 4;
 /** A ratio that is exactly at the threshold is not beyond it, however it rounds. */
 const ROUNDING = 1e-9;
+/** A busy machine explains no more than this factor. */
+const MOST_WAITING = 3;
 
-/** By their labels, with only the parameters that both sides have. A label that repeats is numbered. */
+/** By their labels. A parameter that only one side has, with one value, does not count. A label that repeats is numbered. */
 function byLabel(data: ResultsData, other: ResultsData): Map<string, Entry> {
-  const shared = parameterNames(data)
-    .filter((name) => parameterNames(other).includes(name))
-    .sort();
+  const varies = (name: string): boolean => new Set(data.entries.map(({ parameters }) => parameterText(parameters[name]))).size > 1;
+  const others = parameterNames(other);
+  // pytest's names hold their parameters' ids, and the values may be random data.
+  const shared = data.tool === "pytest-benchmark" ? [] : parameterNames(data).filter((name) => others.includes(name) || varies(name)).sort();
   const entries = new Map<string, Entry>();
   for (const entry of data.entries) {
     const known = shared.filter((name) => Object.hasOwn(entry.parameters, name));
@@ -67,7 +71,7 @@ function byLabel(data: ResultsData, other: ResultsData): Map<string, Entry> {
 }
 
 const isTestable = (pair: Entry[]): boolean =>
-  pair.every((entry) => independentTimes(entry).length >= FEWEST_SAMPLES);
+  pair.every((entry) => !entry.figures.callsPerSecond && independentTimes(entry).length >= FEWEST_SAMPLES);
 
 /** PyTorch's own gate also lets a model pass whose eager runs disagree with each other. */
 const passes = (accuracy: string): boolean => /^pass|^eager_two_runs_differ$/.test(accuracy);
@@ -86,43 +90,45 @@ function otherChanges(before: Entry, after: Entry): { text: string; isWorse: boo
   return changes;
 }
 
-function changeOf(
-  name: string,
-  pair: (Entry | undefined)[],
-  threshold: number,
-  wasBusy: boolean,
-): CheckedChange {
-  const [before, after] = pair.map((entry) =>
-    entry && !entry.failure ? summaryOf(entry).median : null,
-  );
+/** Under load, what counts is how often a call ends, which a few slow ones can ruin. */
+const timeOf = (entry: Entry): number | null => ratio(1e6, entry.figures.callsPerSecond ?? null) ?? summaryOf(entry).median;
+
+/** Whether the slower of two only waited for a core: it ran on a busy machine, and its CPU time is no higher. */
+function onlyWaited([fast, slow]: Entry[], threshold: number): boolean {
+  const [cpu, time] = [fast.figures.cpu ?? NaN, timeOf(fast)!];
+  const isCpuBound = cpu > time / 2 && cpu < time * 1.2;
+  return isCpuBound && slow.figures.cpu! <= cpu * (1 + threshold) && timeOf(slow)! < MOST_WAITING * cpu;
+}
+
+function changeOf(name: string, pair: (Entry | undefined)[], threshold: number, wasBusy: boolean[]): CheckedChange {
   const [old, current] = pair;
+  // A command such as diff may end with the same status other than 0 every time.
+  const failsAlike = old?.failure === current?.failure;
+  const [before, after] = pair.map((entry) => (entry && (!entry.failure || failsAlike) ? timeOf(entry) : null));
   // A dynamo file may have only each model's speed-up over eager, whose time is then the yardstick.
   const byEager = ratio(old?.figures.speedup ?? null, current?.figures.speedup ?? null);
   const change = { name, before, after, ratio: ratio(after, before) ?? byEager, regression: false };
-  if (!old || !current)
-    return { ...change, verdict: old ? "missing" : "new", detail: current?.failure ?? null };
+  if (!old || !current) return { ...change, verdict: old ? "missing" : "new", detail: current?.failure ?? null };
 
-  const isResized =
-    Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
+  const isResized = Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
+  const isGone = before !== null && change.ratio === null && after === null && !current.failure && !current.accuracy;
   if (isResized) change.ratio = null;
-  const cpu = ratio(current.figures.cpu ?? null, old.figures.cpu ?? null);
-  let onlyWaited = false;
+  let waited = false;
   let verdict: CheckedChange["verdict"] = "same";
-  if (current.failure) verdict = "failed";
-  else if (change.ratio === null) verdict = "untimed";
+  if (change.ratio === null) verdict = current.failure ? "failed" : isGone ? "missing" : "untimed";
   else if (Math.max(change.ratio, 1 / change.ratio) > 1 + threshold + ROUNDING) {
-    const isNoise =
-      isTestable([old, current]) &&
-      chanceOfDifference(independentTimes(old), independentTimes(current)) > SIGNIFICANCE;
-    onlyWaited = wasBusy && cpu !== null && (change.ratio > 1 ? cpu : 1 / cpu) <= 1 + threshold;
-    verdict = isNoise || onlyWaited ? "inconclusive" : change.ratio > 1 ? "slower" : "faster";
+    const isSlower = change.ratio > 1;
+    const isNoise = isTestable([old, current]) && chanceOfDifference(independentTimes(old), independentTimes(current)) > SIGNIFICANCE;
+    waited = wasBusy[Number(isSlower)] && onlyWaited(isSlower ? [old, current] : [current, old], threshold);
+    verdict = isNoise || waited ? "inconclusive" : isSlower ? "slower" : "faster";
   }
   const others = otherChanges(old, current);
   const details = [
     current.failure,
     old.failure && (current.failure ? "it failed before too" : "it failed before"),
     isResized && `batch size ${old.batchSize} → ${current.batchSize}, so the times do not compare`,
-    onlyWaited && "its CPU time did not follow, and the machine was busy",
+    isGone && "it has no time now",
+    waited && "its CPU time did not follow, and the machine was busy",
     ...others.map(({ text }) => text),
   ];
   return {
@@ -164,9 +170,10 @@ export function checkResults(
     const sign = signOfBusy(data);
     return sign ? `The machine was busy in the ${side} run: ${sign}.` : [];
   });
+  const wasBusy = [baseline, current].map((data) => signOfBusy(data) !== null);
   const changes = names.map((name) => {
     const own = thresholds.find(([pattern]) => name.search(pattern) >= 0);
-    return changeOf(name, pairOf(name), own?.[1] ?? threshold, busy.length > 0);
+    return changeOf(name, pairOf(name), own?.[1] ?? threshold, wasBusy);
   });
   const timed = changes.filter((change) => change.ratio! > 0);
   const untested = timed.filter(({ name }) => !isTestable(pairOf(name) as Entry[])).length;

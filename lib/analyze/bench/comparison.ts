@@ -22,6 +22,8 @@ export interface Comparison {
 const LEAST_DOUBT = 0.0025;
 /** Means are noisy, so they take over only on strong evidence. */
 const MEANS_ALPHA = 0.002;
+/** A ratio of means that is off by this factor is mentioned, and if it is on the other side of 1, leaves no verdict. */
+export const UNSEEN = 1.15;
 const TINY = 1e-9;
 
 const logRatio = (top: number, bottom: number): number =>
@@ -67,8 +69,11 @@ export function compareEntries(
   if (!interval) return { ...found, low: null, high: null, verdict: "inconclusive" };
 
   const doubt = Math.max(LEAST_DOUBT, subject.doubt ?? 0, baseline.doubt ?? 0);
-  const low = Math.exp(centre - Math.hypot(centre - interval.low, doubt));
-  const high = Math.exp(centre + Math.hypot(interval.high - centre, doubt));
+  let low = Math.exp(centre - Math.hypot(centre - interval.low, doubt));
+  let high = Math.exp(centre + Math.hypot(interval.high - centre, doubt));
+  const withRare = found.ratio * found.unseen;
+  if (found.unseen > UNSEEN && high < withRare && withRare > 1 && low <= 1) high = withRare;
+  if (found.unseen < 1 / UNSEEN && low > withRare && withRare < 1 && high >= 1) low = withRare;
   const isClose = low >= 1 - tolerance && high <= 1 + tolerance;
   const verdict =
     low > 1 ? "slower" : high < 1 ? "faster" : isClose ? "equivalent" : "inconclusive";

@@ -42,12 +42,13 @@ export const COLUMN_NAMES: string[] = [
 
 export function figuresOf(entry: Entry): Figures {
   const { median } = summaryOf(entry);
-  const { flops, bytes } = entry.work ?? {};
+  const { flops, bytes, items } = entry.work ?? {};
   const rate = (amount: number): number | undefined => ratio(amount * 1e6, median) ?? undefined;
   return {
     ...entry.figures,
     ...(flops !== undefined && { flopsPerSecond: rate(flops) }),
     ...(bytes !== undefined && { bytesPerSecond: rate(bytes) }),
+    ...(items !== undefined && { itemsPerSecond: rate(items) }),
   };
 }
 

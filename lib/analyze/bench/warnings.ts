@@ -2,14 +2,13 @@
 import { formatShare } from "../../display/format.ts";
 import { labelOf, type Entry, type ResultsData } from "../../model/results-data.ts";
 import { median, sumOf } from "../core/statistics.ts";
-import { comparisonsOf, type Comparison } from "./comparison.ts";
+import { comparisonsOf, UNSEEN, type Comparison } from "./comparison.ts";
 import { chanceOfDifference } from "./ranks.ts";
 import { ALPHA, independentTimes, summaryOf, timesOf } from "./summary.ts";
 
 const DRIFT = 0.1;
 const BUSY = 0.05;
 const COLLECTING = 0.1;
-const UNSEEN = 1.25;
 
 /** The rest of a sentence that starts with the subject's name, or nothing. */
 type Rule = (entry: Entry, comparison: Comparison | undefined) => string | false;

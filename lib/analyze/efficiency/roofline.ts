@@ -16,7 +16,7 @@ const GROUPINGS = ["shape", "name", "category"] as const;
 export interface RooflineOptions {
   /** By default a row for each operator, input shapes and precision. */
   by?: (typeof GROUPINGS)[number];
-  /** A GPU's model, such as "H100 SXM", or figures of your own. By default, by the trace's device name. */
+  /** A GPU's model, such as "H100 SXM", `await system.peak()`, or figures of your own. By default, by the trace's device name. */
   peaks?: Peaks | string;
 }
 
@@ -163,6 +163,6 @@ export function roofline(trace: TraceHandle, options: RooflineOptions = {}): Tab
       `FLOPs are known for ${formatShare(covered / whole)} of the ${formatTime(whole)} of ${deviceWork ? "device time" : "host time in operators"}.`,
     labels.length > 0
       ? `Peaks are from ${labels.join(" and ")}.`
-      : "The peaks are unknown: give { peaks: { flopsPerSecond, bytesPerSecond } }, or a GPU's model.",
+      : `The peaks are unknown: give { peaks: { flopsPerSecond, bytesPerSecond } }, or ${deviceWork ? "a GPU's model" : "for this machine { peaks: await system.peak() }"}.`,
   );
 }

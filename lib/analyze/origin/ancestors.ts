@@ -86,6 +86,27 @@ function byFrame(data: TraceData, describe: (frame: string) => string | null): L
     (data.slices.kind[row] === Kind.python ? ofName(row) : ofArgument(row)) ?? outer;
 }
 
+/** A function from an operator and a frame around it to that frame at the calling line, if `capture.torch` noted one. */
+export function callingFrames(data: TraceData): (row: number, frame: string) => string {
+  const noted = textArgument(data, "Calling frame", (value) => (typeof value === "string" ? parseFrame(value) : null));
+  return (row, frame) => {
+    const calling = noted(row);
+    if (!calling) return frame;
+    const { name, file } = parseFrame(frame);
+    // The profiler cuts the folders of sys.path off a file's name.
+    return calling.name === name && file && calling.file?.endsWith(file) ? `${file}(${calling.line}): ${name}` : frame;
+  };
+}
+
+function bySource(data: TraceData, libraries: readonly string[]): Labelling {
+  const ofFrame = byFrame(data, (frame) => (isProgramFrame(parseFrame(frame), libraries) ? frame : null));
+  const atLine = callingFrames(data);
+  return (row, outer) => {
+    const frame = ofFrame(row, outer);
+    return frame && atLine(row, frame);
+  };
+}
+
 function byModule(data: TraceData): Labelling {
   const ofFrame = byFrame(data, (frame) =>
     frame.startsWith(MODULE_PREFIX) ? frame.slice(MODULE_PREFIX.length) : null,
@@ -128,9 +149,7 @@ function labelling(
     case "module":
       return byModule(data);
     case "source":
-      return byFrame(data, (frame) =>
-        isProgramFrame(parseFrame(frame), libraries) ? frame : null,
-      );
+      return bySource(data, libraries);
     case "stack":
       return byStack(data);
   }

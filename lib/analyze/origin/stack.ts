@@ -7,6 +7,7 @@ import { forwardRows } from "../core/autograd.ts";
 import { checkedView, checkSliceId } from "../core/call.ts";
 import { notRecorded } from "../core/recorded.ts";
 import {
+  callingFrames,
   checkLibraries,
   hasCode,
   listedFrames,
@@ -41,10 +42,16 @@ export function stack(trace: TraceHandle, id: number, options: LibrariesOption =
   const chain = [];
   let listed: string[] | null = null;
   let via: string | null = null;
+  const atLine = callingFrames(data);
+  // The operators below the frame at hand, until one of them has given a frame its line.
+  let below: number[] = [];
   for (let row = id; row !== NONE; row = above(row)) {
     const name = nameAt(data, row)!;
     const plain = { name, kind: KINDS[view.kind[row]], file: null, line: null, program: false };
-    chain.push({ ...(view.kind[row] === Kind.python ? frameRow(name) : plain), via, id: row });
+    const isFrame = view.kind[row] === Kind.python;
+    const lined = isFrame ? below.reduce((frame, operator) => atLine(operator, frame), name) : name;
+    below = lined !== name ? [] : isFrame ? below : [row, ...below];
+    chain.push({ ...(isFrame ? frameRow(lined) : plain), via, id: row });
     listed ??= framesOf(row);
     via =
       data.slices.queue[row] !== HOST_QUEUE

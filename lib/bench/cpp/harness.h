@@ -96,14 +96,24 @@ extern "C" __attribute__((used)) inline void tracebook_crash(int number) {
   _exit(1);
 }
 
-inline void CatchCrashes() {
+// Before main, whose own frame may be too large for the stack.
+inline const bool kCatchesCrashes = [] {
   // The first backtrace loads a library, which a signal handler must not.
   void* frame;
   backtrace(&frame, 1);
+  static char spare[1 << 17];
+  stack_t stack{};
+  stack.ss_sp = spare;
+  stack.ss_size = sizeof spare;
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = tracebook_crash;
+  action.sa_flags = SA_ONSTACK;
   for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT}) {
-    std::signal(number, tracebook_crash);
+    sigaction(number, &action, nullptr);
   }
-}
+  return true;
+}();
 
 inline double Now() {
   const auto since = std::chrono::steady_clock::now().time_since_epoch();

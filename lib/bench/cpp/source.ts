@@ -36,16 +36,39 @@ export function endingsOf(statement: string): string[] {
   return open.trimEnd().endsWith("}") ? [plain] : [asExpression, plain];
 }
 
-export function programOf({ preamble, setup }: Definition, ending: string): string {
-  const includes = setup.split("\n").map((line) => line.match(INCLUDE)?.[0] ?? "");
+/** Whether it declares variables of its own, and then keeps no value. */
+export const keepsNothing = (statement: string): boolean =>
+  endingsOf(statement).length === 1 && !/\bkeep\s*\(/.test(statement) && /(?:^|[;{}])\s*[\w:<>]+\s+\w+\s*[=({]/.test(statement);
+
+/** The directives that some code starts with, as far as their conditions close, and the rest. Both keep their lines. */
+function splitDirectives(code: string): [directives: string, rest: string] {
+  const lines = code.split("\n");
+  let [count, depth] = [0, 0];
+  for (const [i, line] of lines.entries()) {
+    // A pragma may belong to the statement after it.
+    if (!/^\s*(#(?!\s*pragma)|\/\/|$)/.test(line) && !lines[i - 1]?.endsWith("\\")) break;
+    depth += Number(/^\s*#\s*if/.test(line)) - Number(/^\s*#\s*endif/.test(line));
+    if (depth === 0 && !line.endsWith("\\")) count = i + 1;
+  }
+  return [lines.slice(0, count).join("\n"), "\n".repeat(count) + lines.slice(count).join("\n")];
+}
+
+export function programOf(definition: Definition, ending: string): string {
+  const [[preambleHead, preamble], [setupHead, setup]] = [definition.preamble, definition.setup].map(splitDirectives);
+  const laterIncludes = setup.split("\n").map((line) => line.match(INCLUDE)?.[0] ?? "");
   return [
-    '#include "harness.h"',
+    // Before any header, so that a macro such as NDEBUG has its effect.
+    '#line 1 "preamble"',
+    preambleHead,
     '#line 1 "setup"',
-    ...includes,
+    setupHead,
+    '#include "harness.h"',
     '#line 1 "preamble"',
     preamble,
-    '#line 1 "harness"',
-    "int main() { tracebook::CatchCrashes();",
+    '#line 1 "setup"',
+    ...laterIncludes,
+    '#line 1 "setup"',
+    "int main() {",
     '#line 1 "setup"',
     setup.replace(INCLUDE, ""),
     "; tracebook::Serve([&]([[maybe_unused]] auto tracebook_sink) __attribute__((always_inline)) {",

@@ -13,7 +13,7 @@ import {
 } from "../venue.ts";
 import { compile } from "./compile.ts";
 import { SnippetProcess } from "./process.ts";
-import type { Definition } from "./source.ts";
+import { keepsNothing, type Definition } from "./source.ts";
 
 /** In microseconds. A process that has just woken is slow for a moment. */
 const BLOCK = 500;
@@ -25,6 +25,8 @@ export async function openVenue(
 ): Promise<Venue> {
   const { scope, cpus } = occasion;
   const program = await compile(member.name, member.definition, scope);
+  if (keepsNothing(member.definition.statement))
+    occasion.warn(`${member.name} ends in no value, so what it computes in its own variables may be optimised away. End it with the result, or pass that to keep().`);
   let startTime = Infinity;
   const start = async (): Promise<SnippetProcess> => {
     const begun = performance.now();

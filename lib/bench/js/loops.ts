@@ -10,23 +10,20 @@ export type Callable = (input?: unknown) => unknown;
 /** When the last loop began and ended, in milliseconds. */
 export const span: Float64Array = new Float64Array(2);
 
-export function loop(work: Callable, calls: number, inputs?: unknown[]): unknown {
+/** With an input there is one call: a set-up may reset what the call before has changed, so none is run ahead. */
+export function loop(work: Callable, calls: number, input?: [unknown]): unknown {
   let result;
   span[0] = performance.now();
-  if (inputs) for (let i = 0; i < calls; i++) result = work(inputs[i]);
+  if (input) result = work(input[0]);
   else for (let i = 0; i < calls; i++) result = work();
   span[1] = performance.now();
   return result;
 }
 
-export async function awaitingLoop(
-  work: Callable,
-  calls: number,
-  inputs?: unknown[],
-): Promise<unknown> {
+export async function awaitingLoop(work: Callable, calls: number, input?: [unknown]): Promise<unknown> {
   let result;
   const start = performance.now();
-  if (inputs) for (let i = 0; i < calls; i++) result = await work(inputs[i]);
+  if (input) result = await work(input[0]);
   else for (let i = 0; i < calls; i++) result = await work();
   span[1] = performance.now();
   span[0] = start;
@@ -39,9 +36,9 @@ export const idle: Callable = () => undefined;
 export async function primeLoops(): Promise<void> {
   for (let pass = 0; pass < 8; pass++) {
     for (const work of [idle, () => 1, () => "two"]) {
-      for (const inputs of [undefined, [0, {}]]) {
-        loop(work, 2, inputs);
-        await awaitingLoop(work, 2, inputs);
+      for (const input of [undefined, [0], [{}]] as ([unknown] | undefined)[]) {
+        loop(work, 2, input);
+        await awaitingLoop(work, 2, input);
       }
     }
   }
@@ -50,15 +47,5 @@ export async function primeLoops(): Promise<void> {
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
-export async function makeInputs(
-  setup: (() => unknown) | undefined,
-  calls: number,
-): Promise<unknown[] | undefined> {
-  if (!setup) return undefined;
-  const inputs = [];
-  while (inputs.length < calls) {
-    const input = setup();
-    inputs.push(isThenable(input) ? await input : input);
-  }
-  return inputs;
-}
+export const inputFrom = async (setup: (() => unknown) | undefined): Promise<[unknown] | undefined> =>
+  setup && [await setup()];

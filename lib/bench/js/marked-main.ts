@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { deserialize, setFlagsFromString } from "node:v8";
 import { runInThisContext } from "node:vm";
 import type { Detached } from "./detach.ts";
-import { awaitingLoop, isThenable, loop, makeInputs, primeLoops, type Callable } from "./loops.ts";
+import { awaitingLoop, idle, inputFrom, isThenable, loop, primeLoops, type Callable } from "./loops.ts";
 import { natives } from "./natives.ts";
 
 const job = deserialize(readFileSync(process.argv[2])) as Detached & {
@@ -37,23 +37,30 @@ for (const patch of patches) patch();
 
 const [work, setup] = [made[0], job.hasSetup ? made[1] : undefined];
 await primeLoops();
-const first = work(...((await makeInputs(setup, 1)) ?? []));
-const run = isThenable(first) ? awaitingLoop : loop;
+const first = work(...((await inputFrom(setup)) ?? []));
+const isAsync = isThenable(first);
 await first;
+
+async function run(subject: Callable, calls: number, isMarked: boolean): Promise<void> {
+  if (isMarked) getPriority();
+  for (let i = 0; i < (setup ? calls : 1); i++) {
+    const input = setup && (await inputFrom(setup));
+    if (isAsync) await awaitingLoop(subject, calls, input);
+    else loop(subject, calls, input);
+  }
+  if (isMarked) getPriority();
+}
 
 // Warmed by a count of calls, never by time. After that nothing is compiled, so that no count includes the compiler.
 const calls = Math.max(...job.counts);
-for (let pass = 0; pass < 2; pass++) {
-  await run(work, calls, await makeInputs(setup, calls));
-  if (pass === 0) natives()?.recompile([run, ...made]);
-}
+await run(work, calls, false);
+natives()?.recompile([loop, awaitingLoop, idle, ...made]);
+for (const subject of [work, idle]) await run(subject, calls, false);
 for (const tier of ["turbofan", "maglev", "sparkplug"]) setFlagsFromString(`--no-${tier}`);
 
 for (const count of job.counts) {
-  const inputs = await makeInputs(setup, count);
   gc!({ type: "minor" });
-  getPriority();
-  await run(work, count, inputs);
-  getPriority();
+  // Set-ups lie between the calls, so the run that is subtracted has them too.
+  await (setup && count === 0 ? run(idle, calls, true) : run(work, count, true));
 }
 process.exit(0);

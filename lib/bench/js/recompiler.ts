@@ -33,6 +33,11 @@ export class Recompiler {
     this.#hot = new Set(subjects);
   }
 
+  /** Of the functions that are compiled again. */
+  get sources(): string[] {
+    return [...this.#hot].map((fn) => Function.prototype.toString.call(fn));
+  }
+
   /** `call` calls the subjects, which compiles them: "all", those for which it is worth it, or "none". */
   async renew(call: (which: "all" | "quick" | "none") => Promise<void>): Promise<void> {
     const natives = this.#natives;

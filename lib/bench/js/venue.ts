@@ -1,6 +1,8 @@
 /** Times functions on this thread. */
 import { setImmediate } from "node:timers/promises";
+import { types } from "node:util";
 import { TracebookError } from "../../error.ts";
+import { Collections } from "../../os/collections.ts";
 import type { Counted } from "../../os/counters.ts";
 import { pin } from "../../os/pin.ts";
 import { blame } from "../blame.ts";
@@ -14,13 +16,12 @@ import {
   type Step,
   type Venue,
 } from "../venue.ts";
-import { Collections } from "./collections.ts";
 import {
   awaitingLoop,
   idle,
   isThenable,
   loop,
-  makeInputs,
+  inputFrom,
   primeLoops,
   span,
   type Callable,
@@ -28,6 +29,7 @@ import {
 import { Meter, type TimedBlock } from "./meter.ts";
 import { natives } from "./natives.ts";
 import { Recompiler } from "./recompiler.ts";
+import { snapshot } from "./snapshot.ts";
 
 export interface Definition {
   work(this: void, input?: unknown): unknown;
@@ -38,15 +40,13 @@ interface State extends Definition {
   name: string;
   isAsync: boolean;
   givesNothing: boolean;
-  /** The microseconds that one call takes, and one set-up. */
+  /** The microseconds that one call takes. */
   pace: number;
-  setupTime: number;
 }
 
 /** All in microseconds. */
 const BLOCK = 30;
 const SHORT_BLOCK = 200;
-const MOST_SETUP_A_BLOCK = 2000;
 /** Beside a call this long, the compiling of its code does not show. */
 const SLOW_CALL = 250_000;
 /** Identical code has been seen to differ by more, but seldom. */
@@ -55,20 +55,13 @@ const YIELD_MS = 5;
 
 const micros = (): number => performance.now() * 1e3;
 
-/** A subject may give the same buffer as another, and fill it anew. */
-function snapshot(value: unknown): unknown {
-  if (ArrayBuffer.isView(value) || Array.isArray(value) || value?.constructor === Object) {
-    try {
-      return structuredClone(value);
-    } catch {
-      return value;
-    }
-  }
-  return value;
-}
+/** V8 inlines none of these built-ins, so a callback written in the call is a new function each time, out of reach. */
+const FRESH_CALLBACK = /\.(?:sort|toSorted|flatMap)\(\s*(?:function\b|\w+\s*=>|\([^()]*\)\s*=>)/;
+const FRESH_CALLBACK_DOUBT = 0.01;
 
 class JavaScriptVenue implements Venue {
   readonly blockTime = BLOCK;
+  readonly #members: Member<Definition>[];
   readonly #states: State[];
   readonly #occasion: Occasion;
   readonly #collections = new Collections();
@@ -78,13 +71,14 @@ class JavaScriptVenue implements Venue {
   #wasRenewed = false;
 
   constructor(members: Member<Definition>[], occasion: Occasion) {
-    const unknown = { isAsync: false, givesNothing: false, pace: Infinity, setupTime: 0 };
+    const unknown = { isAsync: false, givesNothing: false, pace: Infinity };
     this.#states = members.map(({ name, definition }) => ({ name, ...definition, ...unknown }));
+    this.#members = members;
     this.#occasion = occasion;
     occasion.scope.defer(() => this.#collections.close());
   }
 
-  async prepare(members: Member<Definition>[]): Promise<void> {
+  async prepare(): Promise<void> {
     // A check must see each subject's first call, since later ones may find their work done.
     for (const state of this.#states) {
       const result = await this.#callOnce(state);
@@ -95,8 +89,7 @@ class JavaScriptVenue implements Venue {
     const works = this.#states.map(({ work }) => work);
     if (switches) this.#recompiler = new Recompiler(switches, [...loops, ...works]);
     else
-      this.#occasion.weaken(
-        members,
+      this.#occasion.weaken(this.#members,
         "this Node cannot compile a function again on request",
         COMPILED_ONCE_DOUBT,
       );
@@ -107,12 +100,14 @@ class JavaScriptVenue implements Venue {
     const { work, setup, name } = state;
     let result: unknown;
     try {
-      result = work(...((await makeInputs(setup, 1)) ?? []));
+      result = work(...((await inputFrom(setup)) ?? []));
       if ((state.isAsync = isThenable(result))) result = await result;
     } catch (error) {
       throw blame(name, error);
     }
     state.givesNothing = result === undefined;
+    if (types.isGeneratorObject(result))
+      throw new TracebookError("bad-argument", `${name} only makes a generator, whose work would not be timed. Consume it, as in () => [...make()].`);
     if (!recipeOf(result)) return result;
     throw new TracebookError(
       "bad-argument",
@@ -125,9 +120,7 @@ class JavaScriptVenue implements Venue {
     for (const { member, calls } of plan) {
       const state = this.#states[member];
       try {
-        const begun = state.setup && micros();
-        const inputs = state.setup && (await makeInputs(state.setup, calls));
-        if (begun) state.setupTime = (micros() - begun) / calls;
+        const inputs = state.setup && (await inputFrom(state.setup));
         this.#meter.begin(state.pace * calls < SHORT_BLOCK);
         if (state.isAsync) await awaitingLoop(state.work, calls, inputs);
         else if (isThenable(loop(state.work, calls, inputs)))
@@ -160,6 +153,10 @@ class JavaScriptVenue implements Venue {
     });
     if (this.#wasRenewed) return;
     this.#wasRenewed = true;
+    if (this.#recompiler?.sources.some((source) => FRESH_CALLBACK.test(source))) {
+      const reason = "a callback that is written inside a call such as sort() is compiled only once, unlike one that is defined outside the subject";
+      this.#occasion.weaken(this.#members, reason, FRESH_CALLBACK_DOUBT);
+    }
     for (const member of order)
       await this.#warnIfDropped({ member, calls: callsFor(member) }, paces[member]);
   }
@@ -182,13 +179,13 @@ class JavaScriptVenue implements Venue {
 
   async idleTime({ member, calls }: Step): Promise<number> {
     const { setup, isAsync } = this.#states[member];
-    const inputs = await makeInputs(setup && idle, calls);
+    const inputs = await inputFrom(setup && idle);
     await (isAsync ? awaitingLoop : loop)(idle, calls, inputs);
     return ((span[1] - span[0]) * 1e3) / calls;
   }
 
   mostCalls(member: number): number {
-    return Math.max(1, Math.floor(MOST_SETUP_A_BLOCK / this.#states[member].setupTime));
+    return this.#states[member].setup ? 1 : Infinity;
   }
 
   counted(member: number): Counted | null {
@@ -213,7 +210,7 @@ class JavaScriptVenue implements Venue {
         signal.throwIfAborted();
       }
       try {
-        const inputs = (setup && (await makeInputs(setup, 1))) ?? [];
+        const inputs = (setup && (await inputFrom(setup))) ?? [];
         const start = micros();
         const result = work(...inputs);
         if (isAsync) await result;
@@ -228,6 +225,6 @@ class JavaScriptVenue implements Venue {
 export async function openVenue(members: Member<Definition>[], occasion: Occasion): Promise<Venue> {
   if (occasion.cpus) pin("this thread", occasion.cpus, occasion.scope);
   const venue = new JavaScriptVenue(members, occasion);
-  await venue.prepare(members);
+  await venue.prepare();
   return venue;
 }

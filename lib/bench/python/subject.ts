@@ -9,7 +9,7 @@ import { openVenue, type Definition } from "./venue.ts";
 
 const CALL = "bench.python";
 
-interface Options {
+export interface PythonOptions {
   /** Code to run first, outside the timing. If it is quick, it runs again before each batch. */
   setup?: string;
   /** Python variables to set before that. */
@@ -20,8 +20,10 @@ interface Options {
   flushL2?: boolean;
   /** Another interpreter, by its path or its environment's folder. */
   python?: string;
-  /** Environment variables. With these or another interpreter, it runs in a process of its own. */
+  /** Environment variables. With these or another interpreter, it shares a process only with subjects that have the same. */
   env?: Environment;
+  /** Runs it in a process that is its alone, without the variables of cells. */
+  isolate?: boolean;
 }
 
 const statements: Kind<Definition> = { open: openVenue, runMarked };
@@ -33,9 +35,9 @@ const statements: Kind<Definition> = { open: openVenue, runMarked };
  * @example
  * await bench.time(bench.python("a @ a", { setup: "import torch; a = torch.rand(512, 512)", threads: 1 }))
  */
-export function python(statement: string, options: Options = {}): Subject {
+export function python(statement: string, options: PythonOptions = {}): Subject {
   checkText(`${CALL}: the statement`, statement);
-  checkOptions(CALL, options, ["setup", "variables", "threads", "flushL2", "python", "env"]);
+  checkOptions(CALL, options, ["setup", "variables", "threads", "flushL2", "python", "env", "isolate"]);
   const { setup = "", threads, flushL2: flush = false, env } = options;
   checkText(`${CALL}: setup`, setup);
   if (threads !== undefined) checkCount(`${CALL}: threads`, threads);
@@ -48,9 +50,9 @@ export function python(statement: string, options: Options = {}): Subject {
     definition: {
       statement: { code: statement, setup, variables, threads, flush },
       interpreter,
-      env: env && { ...env },
+      env: (env ?? options.isolate) ? { ...env } : undefined,
     },
     name: statement,
-    place: JSON.stringify([interpreter, env && changes]),
+    place: options.isolate ? undefined : JSON.stringify([interpreter, env && changes]),
   });
 }

@@ -38,6 +38,8 @@ interface Opened {
   firstCalls: number;
   hasPools: boolean;
   usesCuda: boolean;
+  /** For each member, what its set-up has to say. */
+  warnings: string[][];
 }
 
 /** In microseconds. A block grows with what disturbs its edges: another process, a synchronisation, sleeping threads. */
@@ -101,8 +103,9 @@ class PythonVenue implements Venue {
   async prepare(): Promise<void> {
     await this.#start();
     const occasion = this.#occasion;
-    const { hasPools, usesCuda } = this.#opened;
-    for (const { name, definition } of this.#members) {
+    const { hasPools, usesCuda, warnings } = this.#opened;
+    for (const [i, { name, definition }] of this.#members.entries()) {
+ for (const warning of warnings[i]) occasion.warn(`${name}: ${warning}`);
       if (definition.statement.flush && !usesCuda)
         occasion.warn(`${name} does not use CUDA, so there was no L2 cache to flush.`);
       if (definition.statement.threads && !hasPools)

@@ -1,6 +1,6 @@
 /** V8's .cpuprofile, in its present and its nested layout, and its sampling .heapprofile. */
 import { ProfileBuilder } from "../../model/profile/builder.ts";
-import { ROOT } from "../../model/profile/profile-data.ts";
+import { ROOT, type Frame } from "../../model/profile/profile-data.ts";
 import { wholeJson, type Reading } from "../text.ts";
 import { isJsonObject, type ProfileFormat } from "./format.ts";
 
@@ -31,19 +31,24 @@ export interface V8Profile {
   timestamps?: number[];
 }
 
-function frameOf(node: V8Node, builder: ProfileBuilder): number {
+/** Changes a frame; or leaves it out, with its callees under its caller ("skip") or gone too ("drop"). */
+export type Adjust = (frame: Frame) => Frame | "skip" | "drop";
+
+/** The place of a node whose samples do not count. */
+const DROPPED = -2;
+
+function placeOf(node: V8Node, above: number, builder: ProfileBuilder, adjust?: Adjust): number {
   const { functionName, url, lineNumber = -1, columnNumber = -1 } = node.callFrame ?? node;
+  if (above === DROPPED || (above === ROOT && functionName === "(root)")) return above;
   const offset = node.callFrame ? 1 : 0;
-  return builder.frame(
-    functionName || "(anonymous)",
-    url,
-    lineNumber + offset,
-    columnNumber + offset,
-  );
+  const given = { name: functionName || "(anonymous)", file: url || null, line: lineNumber + offset, column: columnNumber + offset };
+  const frame = adjust?.(given) ?? given;
+  if (typeof frame === "string") return frame === "skip" ? above : DROPPED;
+  return builder.node(above, builder.frame(frame.name, frame.file, frame.line ?? 0, frame.column ?? 0));
 }
 
 /** Adds the profile's nodes to the tree, and gives the place there of each. */
-function placeNodes({ nodes = [], head }: V8Profile, builder: ProfileBuilder): Map<V8Node, number> {
+function placeNodes({ nodes = [], head }: V8Profile, builder: ProfileBuilder, adjust?: Adjust): Map<V8Node, number> {
   const byId = new Map(nodes.map((node) => [node.id, node]));
   for (const node of nodes) {
     const parent = node.parent === undefined ? undefined : byId.get(node.parent);
@@ -56,8 +61,7 @@ function placeNodes({ nodes = [], head }: V8Profile, builder: ProfileBuilder): M
   for (const pending = roots.map((node) => ({ node, above: ROOT })); pending.length > 0;) {
     const { node, above } = pending.pop()!;
     if (places.has(node)) continue;
-    const isRoot = above === ROOT && (node.callFrame ?? node).functionName === "(root)";
-    const place = isRoot ? ROOT : builder.node(above, frameOf(node, builder));
+    const place = placeOf(node, above, builder, adjust);
     places.set(node, place);
     for (const child of node.children ?? []) {
       const found = typeof child === "number" ? byId.get(child) : child;
@@ -78,7 +82,7 @@ function addSamples(
   profile: V8Profile,
   places: Map<V8Node, number>,
   builder: ProfileBuilder,
-  { tally }: Reading,
+  { tally }: Pick<Reading, "tally">,
 ): void {
   const placeOfId = new Map(Array.from(places, ([{ id }, place]) => [id, place]));
   let time = 0;
@@ -89,20 +93,25 @@ function addSamples(
     const place = placeOfId.get(id);
     const length = i + 1 < samples.length ? samples[i + 1].time - time : time / samples.length;
     if (place === undefined) tally.add("unread-samples", "their stack is not in the file");
-    else builder.add(place, length);
+    else if (place !== DROPPED) builder.add(place, length);
   });
 }
 
 /** Like DevTools, shares the recording's length out by hit counts where the file has those. */
-export function addCpuProfile(profile: V8Profile, builder: ProfileBuilder, reading: Reading): void {
-  const places = placeNodes(profile, builder);
+export function addCpuProfile(profile: V8Profile, builder: ProfileBuilder, reading: Pick<Reading, "tally">, adjust?: Adjust): void {
+  const places = placeNodes(profile, builder, adjust);
   const hits = [...places.keys()].reduce((sum, { hitCount = 0 }) => sum + hitCount, 0);
   // A profile that came in chunks has no end, and counts that were taken part of the way through.
   const isStreamed = profile.endTime === undefined && profile.timeDeltas;
   if (hits === 0 || isStreamed) return addSamples(profile, places, builder, reading);
   const interval = lengthOf(profile) / hits;
   if (!(interval > 0)) throw new RangeError("it does not say how long it ran");
-  for (const [{ hitCount = 0 }, place] of places) builder.add(place, hitCount * interval);
+  for (const [{ hitCount = 0 }, place] of places) if (place !== DROPPED) builder.add(place, hitCount * interval);
+}
+
+export function addAllocations(profile: V8Profile, builder: ProfileBuilder, adjust?: Adjust): void {
+  for (const [{ selfSize = 0 }, place] of placeNodes(profile, builder, adjust))
+    if (place !== DROPPED) builder.add(place, selfSize);
 }
 
 export const v8: ProfileFormat = {
@@ -119,8 +128,7 @@ export const v8: ProfileFormat = {
       addCpuProfile(profile, builder, reading);
       return { unit: "microseconds", measure: "time", ...builder.result };
     }
-    for (const [{ selfSize = 0 }, place] of placeNodes(profile, builder))
-      builder.add(place, selfSize);
+    addAllocations(profile, builder);
     return { unit: "bytes", measure: "allocated", ...builder.result };
   },
 };

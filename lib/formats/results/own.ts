@@ -60,7 +60,7 @@ function entryOf(item: unknown): Entry {
     batches: asList(row.batches, `the batches of ${name}`).map((batch) => batchOf(batch, name)),
     stated: amounts("stated", ["median", "mean", "min", "max"]),
     figures: amounts("figures", Object.keys(FIGURES)),
-    work: amounts("work", ["flops", "bytes"]),
+    work: amounts("work", ["flops", "bytes", "items"]),
     doubt: amountOrNull(row.doubt) ?? undefined,
     batchSize: amountOrNull(row.batchSize) ?? undefined,
     accuracy: textOrNull(row.accuracy) ?? undefined,

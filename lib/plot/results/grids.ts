@@ -149,10 +149,11 @@ export function pivotGrid(data: ResultsData, points: Entry[][]): GridColumn[] {
         return entry ? cell(entry, all) : "";
       }),
     });
-    const rate = (key: "flopsPerSecond" | "bytesPerSecond"): GridColumn =>
+    const rate = (key: "flopsPerSecond" | "bytesPerSecond" | "itemsPerSecond"): GridColumn =>
       column("", (entry) => {
         const value = figuresOf(entry)[key];
-        return { text: value === undefined ? "" : formatQuantity(value, key) };
+        if (value === undefined) return { text: "" };
+return { text: key === "itemsPerSecond" ? `${formatCount(Number(value.toPrecision(4)))} items/s` : formatQuantity(value, key) };
       });
     return [
       column(ellipsize(name, NAME_WIDTH), (entry, all) => ({
@@ -169,6 +170,7 @@ export function pivotGrid(data: ResultsData, points: Entry[][]): GridColumn[] {
       }),
       rate("flopsPerSecond"),
       rate("bytesPerSecond"),
+      rate("itemsPerSecond"),
     ];
   });
   return [...parameterColumns(points.map(([first]) => first)), ...subjects];

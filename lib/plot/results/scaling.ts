@@ -21,6 +21,7 @@ const TITLES = {
   ratio: "Time over the baseline's",
   flopsPerSecond: "FLOP/s",
   bytesPerSecond: "B/s",
+  itemsPerSecond: "Items/s",
   callsPerSecond: "Calls/s",
 };
 type Measure = keyof typeof TITLES;
@@ -53,7 +54,7 @@ function axisFor(field: string, title: string, values: number[], isLog = false):
 
 /**
  * Results against a numeric parameter, `x`. `y` is `median`, `ratio`, `flopsPerSecond`,
- * `bytesPerSecond` or `callsPerSecond`.
+ * `bytesPerSecond`, `itemsPerSecond` or `callsPerSecond`.
  *
  * @example
  * plot.scaling(sweep, { x: "n", y: "flopsPerSecond" })
@@ -62,7 +63,7 @@ export function scaling(results: ResultsHandle, options: { x?: string; y?: Measu
   const data = resultsOf(results, "plot.scaling");
   checkOptions("plot.scaling", options, ["x", "y"]);
   const isScatter = data.kind === "fuzz";
-  const usual = data.kind === "throughput" ? "callsPerSecond" : "median";
+  const usual = data.kind === "throughput" ? "callsPerSecond" : data.entries[0]?.work?.items ? "itemsPerSecond" : "median";
   const { y = isScatter && data.baseline !== null ? "ratio" : usual } = options;
   checkChoice("plot.scaling: y", y, Object.keys(TITLES));
   const x = chosenParameter("plot.scaling", data, options.x);

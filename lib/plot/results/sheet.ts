@@ -3,7 +3,9 @@ import { growthOf } from "../../analyze/bench/complexity.ts";
 import { verdictSentences } from "../../analyze/bench/sentences.ts";
 import { mainParameter, seriesOf } from "../../analyze/bench/series.ts";
 import { timesOf } from "../../analyze/bench/summary.ts";
+import { figuresOf } from "../../analyze/bench/tables.ts";
 import { warningsOf } from "../../analyze/bench/warnings.ts";
+import { largest } from "../../analyze/core/statistics.ts";
 import type { Chart } from "../../display/chart.ts";
 import { printable } from "../../display/format.ts";
 import { gridHtml, gridText } from "../../display/grid.ts";
@@ -41,6 +43,11 @@ function growthNote(data: ResultsData): string | false {
   return fits.length > 0 && fits.length <= MOST_FITS && `Growth with ${along}: ${fits.join("; ")}.`;
 }
 
+function bestNote({ entries }: ResultsData): string | false {
+  const best = largest(entries, (entry) => figuresOf(entry).itemsPerSecond ?? -Infinity);
+  return best !== undefined && `The most items a second were at ${labelOf(best)}.`;
+}
+
 /** The first and the last rows of a long list. */
 const ends = <T>(rows: T[]): T[] =>
   rows.length > MOST_ROWS ? [...rows.slice(0, MOST_ROWS / 2), ...rows.slice(-MOST_ROWS / 2)] : rows;
@@ -57,6 +64,7 @@ export function resultsBundle(data: ResultsData, svg?: string): MimeBundle {
     rows > MOST_ROWS && `These are the first and last of ${rows} rows; .table has all.`,
     data.kind === "fuzz" && `Seed ${data.seed}.`,
     growthNote(data),
+    bestNote(data),
   ].filter(Boolean);
   const html = [
     ...verdicts.map((verdict) => markup`<div><b>${verdict}</b></div>`),

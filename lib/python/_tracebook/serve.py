@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import json
 import os
 import signal
@@ -10,12 +11,13 @@ import sys
 import types
 from typing import Any
 
-from . import facts, source, timing, values
+from . import facts, profiling, source, timing, values
 
 REQUESTS = {
     "run": source.run,
     "facts": facts.describe,
     **timing.REQUESTS,
+    **profiling.REQUESTS,
 }
 
 
@@ -49,6 +51,8 @@ def answer(request: dict[str, Any], interrupts: Interrupts) -> str:
 def serve() -> None:
     interrupts = Interrupts()
     signal.signal(signal.SIGINT, interrupts)
+    # A crash in compiled code then prints the line that called it.
+    faulthandler.enable()
     own_pid = os.getpid()
     for descriptor in (3, 4):
         os.set_inheritable(descriptor, False)

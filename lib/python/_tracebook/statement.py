@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import copy
+import dis
+import inspect
 import itertools
 import symtable
 import sys
 import time
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -31,6 +35,37 @@ def active_cuda() -> Any:
     return cuda if cuda and cuda.is_initialized() else None
 
 
+class WithoutAnnotations(ast.NodeTransformer):
+    """Python allows no annotation on a name that a function declares global."""
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        return ast.copy_location(plain, node)
+
+    def visit_ClassDef(self, node: ast.AST) -> ast.AST:
+        return node
+
+    visit_FunctionDef = visit_AsyncFunctionDef = visit_ClassDef
+
+
+def globals_read(names: set[str], variables: dict[str, Any]) -> set[str]:
+    """The shared variables that cells' functions may read, when these names are used."""
+    read: set[str] = set()
+    pending, seen = [variables.get(name) for name in names], set()
+    while pending:
+        value = pending.pop()
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, types.FunctionType) and value.__globals__ is vars(source.MAIN):
+            pending.append(value.__code__)
+        elif isinstance(value, types.CodeType):
+            used = {op.argval for op in dis.get_instructions(value) if op.opname == "LOAD_GLOBAL"}
+            read |= used
+            pending += [*value.co_consts, *map(vars(source.MAIN).get, used)]
+    return read
+
+
 class Statement:
     def __init__(
         self,
@@ -48,7 +83,39 @@ class Statement:
 
     def release(self) -> None:
         self.loop = None
+        sys.modules.pop(self.variables.get("__name__"), None)
         self.variables.clear()
+
+    def import_early(self, libraries: list[str]) -> None:
+        """Imports those that the set-up starts by importing. Its errors show when it runs."""
+        with contextlib.suppress(Exception):
+            for node in self.parse()[0].body:
+                names = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+                for name in {name.partition(".")[0] for name in names} & set(libraries):
+                    __import__(name)
+
+    def twin(self) -> Statement:
+        """For another thread, whose assignments must not disturb this one's."""
+        twin = copy.copy(self)
+        twin.loop = types.FunctionType(self.loop.__code__, dict(self.variables))
+        return twin
+
+    def try_out(self) -> list[str]:
+        """Runs it once, and gives warnings of what would be timed other than as it looks."""
+        value = self.value()
+        if inspect.isawaitable(value):
+            getattr(value, "close", int)()
+            raise TypeError("It only makes a coroutine. Run that, as with asyncio.run(...).")
+        warnings = list(self.variables.get("_tracebook_warnings", []))
+        if inspect.isgenerator(value) or isinstance(value, (map, filter)):
+            warnings.append("It gives an iterator, whose work is not done and so is not timed.")
+        shared = vars(source.MAIN)
+        read = globals_read(set(self.loop.__code__.co_names), self.variables) & set(shared)
+        return warnings + [
+            f"Functions from cells see the cells' own {name}, not this subject's. Pass it to them."
+            for name in sorted(read - {"__name__"})
+            if self.variables.get(name) is not shared[name]
+        ]
 
     def parse(self) -> tuple[ast.Module, ast.Module]:
         """Also makes this subject's text the one that tracebacks show."""
@@ -58,7 +125,11 @@ class Statement:
         """Starts from the variables of %%python cells, but assigns only to a copy of them."""
         setup, tree = self.parse()
         given = {name: values.decode(value) for name, value in self.given.items()}
-        self.variables = {**vars(source.MAIN), **given}
+        # A module, in which pickle can find the classes that the set-up defines.
+        name = f"subject_{id(self)}"
+        self.variables = vars(sys.modules.setdefault(name, types.ModuleType(name)))
+        self.variables.clear()
+        self.variables.update({**vars(source.MAIN), **given, "__name__": name})
         source.evaluate(setup, SETUP, self.variables)
 
         module = ast.parse(LOOP)
@@ -67,7 +138,7 @@ class Statement:
         declaration.names += symtable.symtable(
             ast.unparse(tree), STATEMENT, "exec"
         ).get_identifiers()
-        loop.body = copy.deepcopy(tree.body) or loop.body
+        loop.body = WithoutAnnotations().visit(tree).body or loop.body
         made: dict[str, Any] = {}
         exec(compile(module, STATEMENT, "exec", dont_inherit=True), self.variables, made)
         self.loop = made["statement"]

@@ -12,34 +12,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import pools, values
+from .group import Group
 from .statement import Statement, active_cuda
-from .usage import Meter
-
-
-class Group:
-    def __init__(self, subjects: list[dict[str, Any]]) -> None:
-        self.members = [Statement(**subject) for subject in subjects]
-        self.sizes: pools.Sizes | None = None
-        self.meter = Meter()
-
-    def find_pools(self) -> None:
-        if self.sizes:
-            self.sizes.set(None)
-        if any(member.threads for member in self.members):
-            self.sizes = pools.Sizes()
-
-    @contextlib.contextmanager
-    def using(self, index: int) -> Iterator[Statement]:
-        member = self.members[index]
-        try:
-            if self.sizes:
-                self.sizes.set(member.threads)
-            yield member
-        except BaseException as error:
-            with contextlib.suppress(Exception):
-                error.tracebook_member = index
-                member.parse()
-            raise
 
 
 groups: dict[int, Group] = {}
@@ -51,8 +25,7 @@ def set_up(group: int, order: list[int]) -> float:
     for member in groups[group].members:
         member.release()
     for index in order:
-        with groups[group].using(index) as member:
-            member.set_up()
+        groups[group].set_up(index)
     return (time.perf_counter() - start) * 1e6
 
 
@@ -60,11 +33,13 @@ def open_group(group: int, subjects: list[dict[str, Any]]) -> dict[str, Any]:
     opened = groups[group] = Group(subjects)
     everyone = list(range(len(subjects)))
     setting_up = set_up(group, everyone)
+    opened.check_can_share()
     opened.find_pools()
     start = time.perf_counter()
+    warnings = []
     for index in everyone:
         with opened.using(index) as member:
-            member.time(1)
+            warnings.append(member.try_out())
     first_calls = (time.perf_counter() - start) * 1e6
     # A statement may load a library of its own.
     opened.find_pools()
@@ -72,6 +47,7 @@ def open_group(group: int, subjects: list[dict[str, Any]]) -> dict[str, Any]:
         "settingUp": setting_up,
         "firstCalls": first_calls,
         "hasPools": bool(opened.sizes and opened.sizes.pools),
+        "warnings": warnings,
         "usesCuda": bool(active_cuda()),
     }
 
@@ -87,13 +63,8 @@ def leaves_spinning(group: int) -> bool:
 
 
 def close_group(group: int) -> None:
-    closed = groups.pop(group, None)
-    if closed:
-        closed.meter.close()
-        if closed.sizes:
-            closed.sizes.set(None)
-        for member in closed.members:
-            member.release()
+    if group in groups:
+        groups.pop(group).close()
 
 
 def run_blocks(group: int, plan: list[list[int]], settle: bool) -> list[list[float | None]]:
@@ -130,25 +101,29 @@ def seeded() -> Iterator[None]:
 
 
 def result_of(group: int, index: int) -> object:
-    with groups[group].using(index) as member, seeded():
-        member.set_up()
-        return values.encode(member.value())
+    with seeded():
+        groups[group].set_up(index)
+        with groups[group].using(index) as member:
+            return values.encode(member.value())
 
 
 def time_idle(calls: int) -> float:
     idle = Statement("pass")
     idle.set_up()
-    return idle.time(calls) / calls
+    time_taken = idle.time(calls)
+    idle.release()
+    return time_taken / calls
 
 
 def call_together(group: int, index: int, callers: int, seconds: float) -> dict[str, Any]:
-    """Threads that each run the statement over and over, on the same variables."""
+    """Threads that each run the statement over and over, on the same objects."""
     latencies: list[float] = []
     errors: list[BaseException] = []
     stop = threading.Event()
 
     def call(member: Statement) -> None:
         try:
+            groups[group].settings.use_in_this_thread()
             while True:
                 latencies.append(member.time(1))
                 if stop.is_set():
@@ -158,18 +133,18 @@ def call_together(group: int, index: int, callers: int, seconds: float) -> dict[
             stop.set()
 
     with groups[group].using(index) as member:
-        threads = [
-            threading.Thread(target=call, args=[member], daemon=True) for _ in range(callers)
-        ]
+        threads = [threading.Thread(target=call, args=[member.twin()], daemon=True) for _ in range(callers)]
         start = time.perf_counter()
         try:
             for thread in threads:
                 thread.start()
             stop.wait(seconds)
         finally:
+            # Even after an interrupt, or they would run on beside the next measurement.
             stop.set()
-        for thread in threads:
-            thread.join()
+            for thread in threads:
+                if thread.ident:
+                    thread.join()
         if errors:
             raise errors[0]
     return {"latencies": latencies, "elapsed": (time.perf_counter() - start) * 1e6}

@@ -112,7 +112,12 @@ def encode(value: Any) -> object:
         return packed(f"{family}{value.itemsize * 8}", (len(value),), value.tobytes())
     if isinstance(value, Mapping):
         return {"$": "object", "entries": [[str(key), encode(value[key])] for key in value]}
-    if isinstance(value, (list, tuple, set, frozenset, range)):
+    if isinstance(value, (set, frozenset)):
+        try:
+            return encode(sorted(value))
+        except TypeError:
+            return encode(sorted(value, key=repr))
+    if isinstance(value, (list, tuple, range)):
         return [encode(item) for item in value]
     if isinstance(value, (datetime.date, os.PathLike)):
         return str(value)

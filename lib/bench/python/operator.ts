@@ -1,0 +1,79 @@
+import { argumentReader, nameAt } from "../../analyze/core/arguments.ts";
+import { checkSliceId } from "../../analyze/core/call.ts";
+import { rowsWithKind } from "../../analyze/core/device-work.ts";
+import { groupBy } from "../../analyze/core/groups.ts";
+import { notRecorded } from "../../analyze/core/recorded.ts";
+import { largest, sumOf } from "../../analyze/core/statistics.ts";
+import { checkOptions, TracebookError } from "../../error.ts";
+import { isDeviceWork, Kind } from "../../model/kinds.ts";
+import { NONE, type TraceData } from "../../model/trace-data.ts";
+import { viewOf, type TraceHandle, type TraceView } from "../../model/view.ts";
+import { makeSubject, recipeOf, type Subject } from "../subject.ts";
+import { python, type PythonOptions } from "./subject.ts";
+
+const CALL = "bench.operator";
+const RECORDED = { dims: "Input Dims", types: "Input type", strides: "Input Strides", values: "Concrete Inputs" };
+
+interface Options extends Omit<PythonOptions, "variables"> {
+  /** "cpu" or "cuda". By default, where it ran in the trace. */
+  device?: string;
+  /** Values, by their names in the operator's schema, for arguments that a trace does not record. */
+  arguments?: Record<string, unknown>;
+}
+
+/** The call with this id, or the operator's longest call with the inputs on which it spent most time. */
+function chosenCall(view: TraceView, which: number | string): number {
+  const { data } = view;
+  if (typeof which === "string") {
+    const calls = rowsWithKind(view, (kind) => kind === Kind.op).filter((row) => nameAt(data, row) === which);
+    const dimsOf = argumentReader(data, RECORDED.dims);
+    const time = (row: number): number => data.slices.dur[row] || 0;
+    const alike = largest(groupBy(calls, (row) => JSON.stringify(dimsOf(row))).values(), (rows) => sumOf(rows, time));
+    if (alike) return largest(alike, time)!;
+    throw new TracebookError("bad-argument", `${CALL}: the trace has no operator named ${which}. analyze.operators lists them.`);
+  }
+  checkSliceId(CALL, data, which);
+  const row = isDeviceWork(view.kind[which]) ? data.slices.operator[which] : which;
+  if (view.kind[row] === Kind.op) return row;
+  throw new TracebookError("bad-argument", `${CALL}: slice ${which} is neither an operator nor a kernel of one.`);
+}
+
+function launchesWork({ slices }: TraceData, call: number): boolean {
+  return slices.operator.some((operator) => {
+    let row = operator;
+    while (row !== NONE && row !== call) row = slices.parent[row];
+    return row === call;
+  });
+}
+
+/**
+ * One operator of a trace, alone, on random tensors of the same shapes, strides and types. Give its
+ * name, for the inputs on which it spent most time, or the `id` of a call or of its kernel.
+ *
+ * @example
+ * await bench.time(bench.operator(trace, "aten::addmm", { threads: 1 }))
+ */
+export function operator(trace: TraceHandle, which: number | string, options: Options = {}): Subject {
+  const view = viewOf(trace, CALL);
+  checkOptions(CALL, options, ["device", "arguments", "setup", "threads", "flushL2", "python", "env", "isolate"]);
+  const { data } = view;
+  const row = chosenCall(view, which);
+  const name = nameAt(data, row)!;
+  const inputs = Object.fromEntries(Object.entries(RECORDED).map(([key, title]) => [key, argumentReader(data, title)(row)]));
+  if (!/^\w+::\w+$/.test(name))
+    throw new TracebookError("bad-argument", `${CALL}: ${name} is not an operator that can be called. Take one inside it, such as aten::mm.`);
+  if (!Array.isArray(inputs.dims) || !Array.isArray(inputs.types)) throw notRecorded(data, "input shapes");
+
+  const { device = launchesWork(data, row) ? "cuda" : "cpu", arguments: given = {}, setup = "", ...rest } = options;
+  const subject = python("operator(*args, **kwargs)", {
+    ...rest,
+    variables: { recorded: { name, ...inputs, device, given } },
+    setup: `${dedent(setup)}\nfrom _tracebook.replay import rebuild\noperator, args, kwargs, _tracebook_warnings = rebuild(**recorded)`,
+  });
+  return makeSubject({ ...recipeOf(subject)!, name });
+}
+
+const dedent = (code: string): string => {
+  const [margin] = /^[ \t]*(?=\S)/m.exec(code) ?? [""];
+  return code.replace(new RegExp(`^${margin}`, "gm"), "");
+};

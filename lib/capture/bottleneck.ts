@@ -1,0 +1,108 @@
+import { join } from "node:path";
+import { inspect } from "node:util";
+import { TIME } from "../analyze/core/call.ts";
+import { contentsOf } from "../analyze/core/recorded.ts";
+import { operators } from "../analyze/origin/operators.ts";
+import type { Trace } from "../api/trace.ts";
+import { joinBundles } from "../display/bundle.ts";
+import { factsBundle } from "../display/facts.ts";
+import { DISPLAY, type MimeBundle } from "../display/host.ts";
+import { markup, outputHtml } from "../display/html.ts";
+import { tableBundle } from "../display/table.ts";
+import { checkOptions } from "../error.ts";
+import { findInputFile } from "../formats/input-file.ts";
+import { showing, systemSheet, type PythonInfo, type SystemInfo } from "../model/system-info.ts";
+import { tableOfRows, withNote, type Table } from "../model/table/table.ts";
+import { viewOf } from "../model/view.ts";
+import { checkedArguments, checkEnvironment, type Environment } from "../os/programs.ts";
+import { withScope } from "../os/scope.ts";
+import { PythonChild } from "../python/child.ts";
+import { currentInterpreter } from "../python/shared.ts";
+import { describeSystem } from "../system/info.ts";
+import { loadCaptured } from "./load.ts";
+
+const CALL = "capture.bottleneck";
+const TOP = 15;
+
+const heading = (text: string): MimeBundle => ({
+  "text/html": outputHtml(markup`<div style="margin-top:10px"><b>${text}</b></div>`),
+  "text/plain": `\n${text}`,
+});
+
+/** A first look at a Python script. */
+export class Bottleneck {
+  readonly system: SystemInfo;
+  /** From cProfile, the largest `self` first: `name file line calls self total`. */
+  readonly functions: Table;
+  /** From `torch.profiler`, or null without PyTorch. */
+  readonly trace: Trace | null;
+
+  /** @internal */
+  constructor(system: SystemInfo, functions: Table, trace: Trace | null) {
+    this.system = showing(system);
+    this.functions = functions;
+    this.trace = trace;
+  }
+
+  /** `analyze.operators` of the trace, or null if the script ran none. */
+  get operators(): Table | null {
+    return this.trace && contentsOf(viewOf(this.trace, CALL).data).operators ? operators(this.trace) : null;
+  }
+
+  [DISPLAY](): MimeBundle {
+    const table = this.operators;
+    const absent = this.trace ? "The script ran no PyTorch operator." : "This Python has no PyTorch, so there is no profile of operators.";
+    return joinBundles([
+      factsBundle(systemSheet(this.system)),
+      heading("Python functions"),
+      tableBundle(this.functions, TOP),
+      ...(table ? [heading("PyTorch operators"), tableBundle(table, TOP)] : [heading(absent)]),
+    ]);
+  }
+
+  [inspect.custom](): string {
+    return this[DISPLAY]()["text/plain"] as string;
+  }
+}
+
+/**
+ * Runs a Python script twice, each time in a new Python: under cProfile, and under `torch.profiler`.
+ * It shows both profiles, with the environment. The script must end by itself.
+ *
+ * @example
+ * await capture.bottleneck("train.py", { args: ["--steps", 20] })
+ */
+export async function bottleneck(
+  script: string | URL,
+  options: { args?: readonly (string | number)[]; env?: Environment; signal?: AbortSignal } = {},
+): Promise<Bottleneck> {
+  checkOptions(CALL, options, ["args", "env", "signal"]);
+  checkEnvironment(CALL, options.env);
+  const args = checkedArguments(`${CALL}: args`, options.args ?? []);
+  const file = await findInputFile(script);
+  return withScope(options.signal, async (scope) => {
+    const { signal } = scope;
+    const path = join(scope.folder(), "trace.json");
+    const start = (): PythonChild => {
+      const child = new PythonChild(currentInterpreter(), { env: options.env });
+      scope.defer(() => child.kill());
+      return child;
+    };
+    const argv = [file.path, ...args];
+    const first = start();
+    // Imported beforehand, PyTorch does not fill the profile.
+    await first.request("facts", { import_torch: true }, signal);
+    type Row = Record<"name" | "file" | "line" | "calls" | "self" | "total", unknown>;
+    const rows = await first.request<Row[]>("countCalls", { argv }, signal);
+    const python = await first.request<PythonInfo>("facts", { import_torch: false }, signal);
+    first.kill();
+    if (python.torch) await start().request("profileScript", { argv, path }, signal);
+
+    const functions = withNote(
+      tableOfRows(rows, { name: null, file: null, line: null, calls: "count", self: TIME, total: TIME }),
+      "These are wall times on the main thread, and cProfile inflates those of short calls. A GPU's time shows where Python waits for it.",
+    );
+    const system = { ...(await describeSystem(options.env)), python };
+    return new Bottleneck(system, functions, python.torch && (await loadCaptured(path, file.shownPath, signal)));
+  });
+}

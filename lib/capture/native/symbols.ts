@@ -1,0 +1,43 @@
+import { basename } from "node:path";
+import { remembered } from "../../analyze/core/groups.ts";
+import { readSymbols, type FunctionSymbol } from "../../formats/elf.ts";
+import { native } from "../../os/addon.ts";
+import { readIfThere } from "../../os/processes.ts";
+import type { Location } from "./records.ts";
+
+/** What `node --perf-basic-prof`, Python's `-X perf` and others write about the code that they make. */
+function madeSymbols(pid: number): FunctionSymbol[] {
+  const lines = (readIfThere(`/tmp/perf-${pid}.map`) ?? "").matchAll(/^(?:0x)?([\da-f]+) (?:0x)?([\da-f]+) (.+)$/gim);
+  return Array.from(lines, ([, start, size, name]) => ({ start: parseInt(start, 16), end: parseInt(start, 16) + parseInt(size, 16), name }));
+}
+
+const underscores = ({ name }: FunctionSymbol): number => /^_*/.exec(name)![0].length;
+
+/** A finder of the symbol that holds an offset. The nearest one before it would often be the wrong name. */
+export function symbolFinder(symbols: FunctionSymbol[]): (offset: number) => string | undefined {
+  // Of several names for one function, the last here is the one that is used: `malloc`, not `__libc_malloc`.
+  const sorted = symbols.filter(({ start, end }) => end > start).sort((a, b) => a.start - b.start || underscores(b) - underscores(a));
+  return (offset) => {
+    let [low, high] = [0, sorted.length];
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if (sorted[middle].start <= offset) low = middle + 1;
+      else high = middle;
+    }
+    return low > 0 && offset < sorted[low - 1].end ? sorted[low - 1].name : undefined;
+  };
+}
+
+/** A function from a location to its function's name, and whether that is a real one. */
+export function namer(): (location: Location) => { name: string; isKnown: boolean } {
+  const finderFor = remembered((source: string | number) =>
+    symbolFinder(typeof source === "string" ? readSymbols(source) : madeSymbols(source)),
+  );
+  const demangled = remembered((symbol: string) => native().demangle(symbol));
+  return ({ file, offset, pid }) => {
+    if (file.startsWith("[")) return { name: file, isKnown: true };
+    const symbol = finderFor(file || pid)(offset);
+    if (symbol) return { name: demangled(symbol), isKnown: true };
+    return { name: file ? `(no symbol in ${basename(file)})` : "(code made at run time)", isKnown: false };
+  };
+}

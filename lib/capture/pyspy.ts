@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { loadProfile } from "../api/load-profile.ts";
+import { Profile } from "../api/profile.ts";
+import { checkCount, checkOptions, TracebookError } from "../error.ts";
+import { dataOf } from "../model/profile/profile-data.ts";
+import { failureOf, launcher, tailOf, type CommandOptions } from "../os/child.ts";
+import { checkedArgv, checkEnvironment, findTool, which } from "../os/programs.ts";
+import { withScope } from "../os/scope.ts";
+import { currentInterpreter } from "../python/shared.ts";
+import { checkRate } from "./rate.ts";
+
+const CALL = "capture.pyspy";
+const ATTACHED_SECONDS = 5;
+
+interface Options extends CommandOptions {
+  /** Samples a second. It is 100 by default. */
+  rate?: number;
+  /** Whole seconds after which to stop, and to end a command. For a process id it is 5 by default. */
+  seconds?: number;
+  /** Adds the frames of compiled extensions. */
+  native?: boolean;
+  /** Counts threads that are waiting, too. */
+  idle?: boolean;
+  /** A frame for each line, rather than for each function. */
+  lines?: boolean;
+  signal?: AbortSignal;
+}
+
+/** It is often installed only in Python's own environment. */
+function findPySpy(): string {
+  const remedy = "install it with conda install -c conda-forge py-spy, or pip install py-spy";
+  return which("py-spy") ?? which(join(dirname(currentInterpreter()), "py-spy")) ?? findTool("py-spy", remedy);
+}
+
+/**
+ * Samples the Python stacks of a command and its children, or of a process that is running, with py-spy.
+ *
+ * @example
+ * plot.flame(await capture.pyspy(["python", "train.py"], { seconds: 20 }))
+ */
+export async function pyspy(target: readonly (string | number)[] | number, options: Options = {}): Promise<Profile> {
+  checkOptions(CALL, options, ["rate", "seconds", "native", "idle", "lines", "env", "cwd", "signal"]);
+  checkEnvironment(CALL, options.env);
+  const isRunning = typeof target === "number";
+  if (isRunning) checkCount(`${CALL}: the process id`, target);
+  const argv = isRunning ? [] : checkedArgv(CALL, target);
+  const { rate = 100, seconds = isRunning ? ATTACHED_SECONDS : undefined } = options;
+  checkRate(CALL, rate);
+  if (seconds !== undefined) checkCount(`${CALL}: seconds, a whole number,`, seconds);
+
+  return withScope(options.signal, async (scope) => {
+    const folder = scope.folder();
+    const [output, stderr] = ["profile.json", "errors"].map((name) => join(folder, name));
+    // This says clearly if the program is missing.
+    if (!isRunning) launcher(argv, options, scope);
+    const command = [
+      ...[findPySpy(), "record", "--format=speedscope", `--output=${output}`, `--rate=${rate}`, "--subprocesses"],
+      ...(seconds ? [`--duration=${seconds}`] : []),
+      ...(options.native ? ["--native"] : []),
+      ...(options.idle ? ["--idle"] : []),
+      ...(options.lines ? [] : ["--function"]),
+      ...(isRunning ? [`--pid=${target}`] : ["--", ...argv]),
+    ];
+    const end = await launcher(command, { ...options, stderr }, scope)().ended;
+    const said = tailOf(stderr);
+    // It can write the whole profile, and then fail on finding its child gone.
+    const data = existsSync(output) && (await loadProfile(output, { signal: scope.signal }).then((profile) => dataOf(profile, CALL), () => undefined));
+    scope.signal.throwIfAborted();
+    if (!data || data.frames.length === 0) {
+      const advice = /permission denied|not permitted/i.test(said)
+        ? " Reading another process needs root, kernel.yama.ptrace_scope=0, or in a container --cap-add SYS_PTRACE."
+        : "";
+      const outcome = failureOf(end) ?? "took no samples of Python";
+      throw new TracebookError("command-failed", `py-spy ${outcome}.${advice}${said && `\n${said}`}`);
+    }
+    if (said) console.error(said);
+    const path = isRunning ? `process ${target}` : basename(argv[0]);
+    return new Profile({ ...data, measure: options.idle ? "wall time" : "time running", measures: undefined, path, fileBytes: 0, format: CALL });
+  });
+}

@@ -1,0 +1,96 @@
+import { inspect } from "node:util";
+import { TIME } from "../../analyze/core/call.ts";
+import { orNull } from "../../analyze/core/statistics.ts";
+import { joinBundles } from "../../display/bundle.ts";
+import type { Chart } from "../../display/chart.ts";
+import { DISPLAY, type MimeBundle } from "../../display/host.ts";
+import { markup, outputHtml, svgImage } from "../../display/html.ts";
+import { tableBundle } from "../../display/table.ts";
+import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import { lineChart } from "../../plot/charts/lines.ts";
+import { diagnose, type Surroundings } from "./diagnose.ts";
+import type { Survey } from "./survey.ts";
+
+const TOP = 12;
+
+/** How some work's threads fared with the scheduler. Times are in microseconds. */
+export class Threads {
+  /** Each thread that ran, the busiest first: `tid name cpu wait pid switches preemptions migrations`. */
+  readonly table: Table;
+  /** The same over time: the `cpu` and `wait` of a `tid` in the `dur` from `ts`. */
+  readonly samples: Table;
+  /** The cores really available, by affinity and the control group's quota. */
+  readonly cores: number;
+  /** Whether the work itself had more threads ready to run than that. */
+  readonly oversubscribed: boolean;
+  /** Whether its threads waited for other processes. */
+  readonly busyNeighbour: boolean;
+  /** How long the control group was stopped for using up its quota; null without one. */
+  readonly throttled: number | null;
+  /** What was found and what to set, in sentences. */
+  readonly advice: string[];
+  readonly #spells: Survey["spells"];
+
+  /** @internal */
+  constructor(survey: Survey, around: Surroundings, note: string | false) {
+    const found = diagnose(survey, around);
+    const rows = survey.threads.map((thread) => ({
+      ...thread,
+      switches: orNull(thread.switches),
+      preemptions: orNull(thread.preemptions),
+      migrations: orNull(thread.migrations),
+    }));
+    const counts = { switches: "count", preemptions: "count", migrations: "count" } as const;
+    this.table = withNote(
+      tableOfRows(rows, { tid: null, name: null, cpu: TIME, wait: TIME, pid: null, ...counts }),
+      "wait is the time that a thread was ready to run, but had no core.",
+      note,
+    );
+    this.samples = tableOfRows(survey.samples, { ts: TIME, dur: TIME, tid: null, cpu: TIME, wait: TIME });
+    this.cores = found.cores;
+    this.oversubscribed = found.oversubscribed;
+    this.busyNeighbour = found.busyNeighbour;
+    this.throttled = around.throttled;
+    this.advice = found.advice;
+    this.#spells = survey.spells;
+  }
+
+  /** How many threads ran and waited over time, against the cores. */
+  get chart(): Chart {
+    const last = this.#spells.at(-1)!;
+    const spells = [...this.#spells, { ...last, ts: last.ts + last.dur }];
+    const line = (label: string, value: (spell: typeof last) => number): Parameters<typeof lineChart>[0]["lines"][0] => ({
+      label,
+      samples: spells.map((spell) => ({ ts: spell.ts, value: Number(value(spell).toFixed(2)) })),
+    });
+    return lineChart({
+      title: "Threads over time",
+      subtitle: "Where more want to run than there are cores, the work has too many threads.",
+      measure: "Threads",
+      unit: "count",
+      lines: [
+        line("running", ({ running }) => running),
+        line("running or waiting", ({ running, waiting }) => running + waiting),
+        { ...line("cores", () => this.cores), dashed: true },
+      ],
+    });
+  }
+
+  #bundle(): MimeBundle {
+    const advice = {
+      "text/html": outputHtml(markup`${this.advice.map((text) => markup`<div style="margin-bottom:4px"><b>${text}</b></div>`)}`),
+      "text/plain": this.advice.join("\n"),
+    };
+    return joinBundles([advice, tableBundle(this.table, TOP)]);
+  }
+
+  async [DISPLAY](): Promise<MimeBundle> {
+    const bundle = this.#bundle();
+    const image = outputHtml(svgImage(await this.chart.toSVG(), "Threads over time"));
+    return { ...bundle, "text/html": (bundle["text/html"] as string) + image };
+  }
+
+  [inspect.custom](): string {
+    return this.#bundle()["text/plain"] as string;
+  }
+}

@@ -1,0 +1,107 @@
+import { basename } from "node:path";
+import { sumOf } from "../../analyze/core/statistics.ts";
+import { formatTime } from "../../display/format.ts";
+import { checkOptions, TracebookError } from "../../error.ts";
+import { native, needLinux, type Watch } from "../../os/addon.ts";
+import { cpuQuota } from "../../os/cgroup.ts";
+import { checkEnd, launcher, type CommandOptions } from "../../os/child.ts";
+import { cpuTimes } from "../../os/cpu-times.ts";
+import { checkedArgv, checkEnvironment } from "../../os/programs.ts";
+import { withScope, type Scope } from "../../os/scope.ts";
+import { allowedCpus, readTopology } from "../../os/topology.ts";
+import { sharedPython } from "../../python/shared.ts";
+import type { Surroundings } from "./diagnose.ts";
+import { Threads } from "./result.ts";
+import { surveyOf, type Survey } from "./survey.ts";
+
+const CALL = "capture.threads";
+const INTERVAL = 20_000;
+/** A thread with less than this share of the busiest one's time does not widen the cores. */
+const MINOR = 0.05;
+
+type Work = readonly (string | number)[] | string | (() => unknown);
+
+/** Starts the work, calls `watch` with its process, and gives the CPU time of all of it if that is known. */
+type Run = (watch: (pid: number) => void) => Promise<number | undefined>;
+
+async function prepare(work: Work, options: CommandOptions, scope: Scope): Promise<Run> {
+  if (typeof work !== "function" && typeof work !== "string") {
+    const argv = checkedArgv(CALL, work);
+    const start = launcher(argv, options, scope);
+    return async (watch) => {
+      const child = start();
+      watch(Math.abs(child.pid()));
+      const end = await child.ended;
+      checkEnd(basename(argv[0]), end);
+      return end.cpu;
+    };
+  }
+  if (options.env ?? options.cwd) throw new TracebookError("bad-argument", `${CALL}: env and cwd are only for a command.`);
+  if (typeof work === "function") {
+    return async (watch) => {
+      watch(process.pid);
+      await work();
+      return undefined;
+    };
+  }
+  const python = sharedPython();
+  // Python's start is no part of the work.
+  await python.request("facts", { import_torch: false }, scope.signal);
+  return async (watch) => {
+    watch(python.pid);
+    await python.request("runStatement", { code: work }, scope.signal);
+    return undefined;
+  };
+}
+
+/** Notes what the rest of the machine has used so far, and gives a function for what it has used since. */
+function startSurroundings(): () => (survey: Survey, ownCpu: number) => Surroundings {
+  const quota = cpuQuota();
+  const [before, throttledBefore] = [cpuTimes(), quota?.throttling().time];
+  return () => {
+    const [after, throttled] = [cpuTimes(), quota ? quota.throttling().time - throttledBefore! : NaN];
+    return ({ threads }, ownCpu) => {
+      const seen = threads.filter(({ cpu }) => cpu >= MINOR * threads[0].cpu).flatMap((thread) => thread.cpus);
+      // OpenMP can bind each thread to a CPU of its own, and leave the rest unused.
+      const cpus = [...new Set(seen.length > 0 ? seen : allowedCpus())];
+      const used = (key: "busy" | "stolen"): number => sumOf(cpus, (id) => after.get(id)![key] - before.get(id)![key]);
+      const cores = readTopology()?.filter(({ id }) => cpus.includes(id)).map(({ core }) => core);
+      return {
+        cpus: cpus.length,
+        physicalCores: new Set(cores ?? cpus).size,
+        quota: quota?.cores ?? null,
+        throttled: Number.isNaN(throttled) ? null : throttled,
+        others: Math.max(0, used("busy") - ownCpu),
+        stolen: used("stolen"),
+      };
+    };
+  };
+}
+
+/**
+ * Runs a command, a function or a Python statement once, and watches its threads and children: their
+ * CPU time, and how long they waited for a core. It says whether there are too many, and what to set.
+ * Linux only.
+ *
+ * @example
+ * await capture.threads("for _ in range(50): model(batch)")
+ */
+export async function threads(work: Work, options: CommandOptions & { signal?: AbortSignal } = {}): Promise<Threads> {
+  checkOptions(CALL, options, ["env", "cwd", "signal"]);
+  checkEnvironment(CALL, options.env);
+  needLinux(CALL);
+  if (Number.isNaN(native().readWait()))
+    throw new TracebookError("unsupported", `${CALL} needs /proc/PID/schedstat, which this kernel or sandbox does not keep.`);
+  return withScope(options.signal, async (scope) => {
+    const run = await prepare(work, options, scope);
+    const endSurroundings = startSurroundings();
+    let stop!: () => Watch;
+    const wholeCpu = await run((pid) => scope.defer((stop = native().watchThreads(pid, INTERVAL))));
+    const [watch, surroundings] = [stop(), endSurroundings()];
+    const survey = surveyOf(watch, wholeCpu === undefined);
+    const seen = sumOf(survey.threads, ({ cpu }) => cpu);
+    const unseen = (wholeCpu ?? seen) - seen;
+    const note = unseen > MINOR * wholeCpu! && `${formatTime(unseen)} more of CPU time was in threads that ended between two readings.`;
+    return new Threads(survey, surroundings(survey, Math.max(seen, wholeCpu ?? 0) + watch.ownCpu), note);
+  });
+}

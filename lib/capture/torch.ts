@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import type { Trace } from "../api/trace.ts";
+import { checkCount, checkOptions, checkText, TracebookError } from "../error.ts";
+import { withScope } from "../os/scope.ts";
+import { resolvePath } from "../paths.ts";
+import { needTorch, sharedPython } from "../python/shared.ts";
+import { encodeVariables } from "../python/values.ts";
+import { checkCanSave, keepFile, loadCaptured } from "./load.ts";
+
+const CALL = "capture.torch";
+
+interface Options {
+  /** Code to run once first, and variables to set before that. */
+  setup?: string;
+  variables?: Record<string, unknown>;
+  /** In each cycle: steps with the profiler off (0), warming up (1) and recording (3). */
+  wait?: number;
+  warmup?: number;
+  active?: number;
+  /** How many cycles. All are in the one Trace. */
+  repeat?: number;
+  /** Input shapes and Python's stacks are recorded unless these are false. Stacks slow Python down. */
+  shapes?: boolean;
+  stacks?: boolean;
+  /** Records allocations. */
+  memory?: boolean;
+  /** By default the GPU is recorded if there is one. */
+  cuda?: boolean;
+  /** Keeps the file, under a name that ends in .json or .json.gz. */
+  save?: string | URL;
+  signal?: AbortSignal;
+}
+
+const OPTIONS = "setup variables wait warmup active repeat shapes stacks memory cuda save signal".split(" ");
+
+/**
+ * Runs a Python statement under `torch.profiler`, once for each step, with the variables of
+ * `%%python` cells. Operators lead back to their lines in those cells.
+ *
+ * @example
+ * analyze.operators(await capture.torch("train_step()", { active: 5 }), { by: "source" })
+ */
+export async function torch(statement: string, options: Options = {}): Promise<Trace> {
+  checkText(`${CALL}: the statement`, statement);
+  checkOptions(CALL, options, OPTIONS);
+  const { setup = "", wait = 0, warmup = 1, active = 3, repeat = 1, save } = options;
+  const { shapes = true, stacks = true, memory = false, cuda = null } = options;
+  checkText(`${CALL}: setup`, setup);
+  for (const [name, count] of Object.entries({ active, repeat })) checkCount(`${CALL}: ${name}`, count);
+  for (const [name, count] of Object.entries({ wait, warmup })) {
+    if (!Number.isInteger(count) || count < 0)
+      throw new TracebookError("bad-argument", `${CALL}: ${name} must be 0 or more, not ${count}.`);
+  }
+  const variables = encodeVariables(CALL, options.variables);
+  await checkCanSave(CALL, save, [".json"]);
+  return withScope(options.signal, async (scope) => {
+    const { signal } = scope;
+    const python = sharedPython();
+    await needTorch(CALL, python, signal);
+    const path = join(scope.folder(), "trace.json");
+    const schedule = { wait, warmup, active, repeat };
+    const settings = { shapes, stacks, memory, cuda };
+    await python.request("profileStatement", { code: statement, setup, variables, schedule, settings, path }, signal);
+    if (save !== undefined) await keepFile(path, save, signal);
+    return loadCaptured(path, save === undefined ? CALL : resolvePath(save).shownPath, signal);
+  });
+}

@@ -1,0 +1,74 @@
+"""The subjects of one measurement that share this process."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from . import pools
+from .settings import Settings
+from .statement import Statement
+from .usage import Meter
+
+
+class Group:
+    def __init__(self, subjects: list[dict[str, Any]]) -> None:
+        self.members = [Statement(**subject) for subject in subjects]
+        # Loaded first, so that a library's own settings are not taken for a set-up's.
+        for member in self.members:
+            member.import_early(["torch", "decimal"])
+        self.settings = Settings()
+        self.changes: list[dict[str, object]] = [{} for _ in subjects]
+        self.sizes: pools.Sizes | None = None
+        self.meter = Meter()
+
+    def find_pools(self) -> None:
+        if self.sizes:
+            self.sizes.set(None)
+        if any(member.threads for member in self.members):
+            self.sizes = pools.Sizes()
+
+    @contextlib.contextmanager
+    def using(self, index: int) -> Iterator[Statement]:
+        """Puts the member's settings in force, and marks any error as the member's."""
+        member = self.members[index]
+        try:
+            self.settings.use(self.changes[index])
+            if self.sizes:
+                self.sizes.set(member.threads)
+            yield member
+        except BaseException as error:
+            with contextlib.suppress(Exception):
+                error.tracebook_member = index
+                member.parse()
+            raise
+
+    def set_up(self, index: int) -> None:
+        self.changes[index] = {}
+        with self.using(index) as member:
+            member.set_up()
+        if self.sizes:
+            self.sizes.set(None)
+        self.changes[index] = self.settings.note()
+
+    def check_can_share(self) -> None:
+        """These decide what is imported, and how it starts, which happens only once in a process."""
+        for name in ("sys.path", "os.environ"):
+            own = [changes[name] for changes in self.changes if name in changes]
+            if any(value != own[0] for value in own):
+                raise ValueError(
+                    f"The set-ups change {name} in different ways, but one process loads a module "
+                    "only once. Give each subject { isolate: true }."
+                )
+
+    def close(self) -> None:
+        self.meter.close()
+        if self.sizes:
+            self.sizes.set(None)
+        self.settings.note()
+        # A module that was imported may still need the path and the variables that it set.
+        kept = {k: v for k, v in self.settings.current.items() if k in ("sys.path", "os.environ")}
+        self.settings.use(kept)
+        for member in self.members:
+            member.release()

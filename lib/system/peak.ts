@@ -1,0 +1,117 @@
+import { freemem } from "node:os";
+import { inspect } from "node:util";
+import { factsBundle, factsText, type FactSheet } from "../display/facts.ts";
+import { countOf, formatQuantity } from "../display/format.ts";
+import { DISPLAY, withAbort, type MimeBundle } from "../display/host.ts";
+import { Progress } from "../display/progress.ts";
+import { checkCount, checkOptions, TracebookError } from "../error.ts";
+import { native, type Exertion } from "../os/addon.ts";
+import { cpuQuota, memoryLimit } from "../os/cgroup.ts";
+import { cacheSizes, usableCores } from "../os/topology.ts";
+
+const CALL = "system.peak";
+/** In seconds: each run, and the stretch of it that counts. Other work rarely leaves a longer one alone. */
+const [RUN, WINDOW] = [0.1, 0.002];
+/** Runs are spread out, so that one slow spell of the machine does not set the figure. */
+const WORKS = ["fp32", "read", "fp64", "fp32", "update", "fp32", "fp64", "copy", "fp32", "add", "fp64", "fp32"];
+const [LEAST_BYTES, LEAST_BYTES_A_THREAD, TIMES_THE_CACHE] = [256 << 20, 48 << 20, 6];
+
+/** The most work a second in any window, by all threads at once. */
+export function bestRate({ piece, times }: Exertion, window: number): number {
+  const cursors = (): number[] => times.map(() => 0);
+  const doneBy = (moment: number, at: number[]): number =>
+    times.reduce((sum, ends, thread) => {
+      while (at[thread] < ends.length - 2 && ends[at[thread] + 1] <= moment) at[thread]++;
+      const [from, to] = [ends[at[thread]], ends[at[thread] + 1]];
+      return sum + at[thread] + Math.max(0, Math.min(1, (moment - from) / (to - from)));
+    }, 0);
+  const [early, late] = [cursors(), cursors()];
+  const end = Math.max(...times.map((ends) => ends.at(-1)!));
+  let best = 0;
+  for (let start = Math.min(...times.map(([first]) => first)); start < end; start += window / 8)
+    best = Math.max(best, doneBy(start + window, late) - doneBy(start, early));
+  return (best * piece) / window;
+}
+
+/** What some threads can do at best. `analyze.roofline` takes it as `peaks`. */
+export interface Rates {
+  threads: number;
+  flopsPerSecond: { fp32: number; fp64: number };
+  /** To and from memory, beyond the caches. */
+  bytesPerSecond: number;
+}
+
+/** This machine's limits with all threads, and in `single` with one. */
+export class Peak implements Rates {
+  readonly threads: number;
+  readonly flopsPerSecond: Rates["flopsPerSecond"];
+  readonly bytesPerSecond: number;
+  readonly single: Rates;
+  /** The vector instructions that were used, such as "AVX2". */
+  readonly instructions: string;
+
+  /** @internal */
+  constructor(all: Rates, single: Rates, instructions: string) {
+    this.threads = all.threads;
+    this.flopsPerSecond = all.flopsPerSecond;
+    this.bytesPerSecond = all.bytesPerSecond;
+    this.single = single;
+    this.instructions = instructions;
+  }
+
+  #sheet(): FactSheet {
+    const facts = (this.threads > 1 ? [this.single, this] : [this]).map(({ threads, flopsPerSecond, bytesPerSecond }) => {
+      const flops = Object.entries(flopsPerSecond).map(([type, rate]) => `${formatQuantity(rate, "flopsPerSecond")} in ${type}`);
+      return [countOf(threads, "thread"), `${flops.join(", ")}, ${formatQuantity(bytesPerSecond, "bytesPerSecond")}`] as const;
+    });
+    return { title: `Peak, with ${this.instructions}`, facts, warnings: [] };
+  }
+
+  [DISPLAY](): MimeBundle {
+    return factsBundle(this.#sheet());
+  }
+
+  [inspect.custom](): string {
+    return factsText(this.#sheet());
+  }
+}
+
+async function measure(cpus: number[], signal: AbortSignal, progress: (share: number) => void): Promise<Rates> {
+  const wanted = Math.max(LEAST_BYTES, LEAST_BYTES_A_THREAD * cpus.length, TIMES_THE_CACHE * (cacheSizes().at(-1) ?? 0));
+  const room = Math.min(process.platform === "linux" ? freemem() : Infinity, memoryLimit() ?? Infinity) / 3;
+  const best: Record<string, number> = { fp32: 0, fp64: 0, memory: 0 };
+  for (const [done, work] of WORKS.entries()) {
+    signal.throwIfAborted();
+    const key = work in best ? work : "memory";
+    const bytes = key === "memory" ? Math.min(wanted, room) / cpus.length : 0;
+    best[key] = Math.max(best[key], bestRate(await native().exert(work, cpus, RUN, bytes), WINDOW));
+    progress((done + 1) / WORKS.length);
+  }
+  return { threads: cpus.length, flopsPerSecond: { fp32: best.fp32, fp64: best.fp64 }, bytesPerSecond: best.memory };
+}
+
+/**
+ * Measures this machine's FLOP/s and memory bandwidth, in about four seconds: with a thread on each
+ * physical core, or on `threads` of them, and in `.single` with one.
+ *
+ * @example
+ * plot.roofline(trace, { peaks: await system.peak() })
+ */
+export async function peak(options: { threads?: number; signal?: AbortSignal } = {}): Promise<Peak> {
+  checkOptions(CALL, options, ["threads", "signal"]);
+  const cores = usableCores().map(({ cpus }) => cpus[0]);
+  const { threads = Math.min(cores.length, Math.ceil(cpuQuota()?.cores ?? Infinity)) } = options;
+  checkCount(`${CALL}: threads`, threads);
+  if (threads > cores.length)
+    throw new TracebookError("bad-argument", `${CALL}: this process has only ${countOf(cores.length, "physical core")}, and more threads add nothing.`);
+  return withAbort(options.signal, async (signal) => {
+    const progress = new Progress("Measuring this machine's peaks");
+    try {
+      const single = await measure(cores.slice(-1), signal, (share) => progress.update(share / 2));
+      const all = threads > 1 ? await measure(cores.slice(0, threads), signal, (share) => progress.update(0.5 + share / 2)) : single;
+      return new Peak(all, single, native().vectorInstructions);
+    } finally {
+      progress.done("");
+    }
+  });
+}
