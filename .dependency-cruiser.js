@@ -7,7 +7,7 @@ const ALLOWED = {
   model: ["display"],
   bench: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
   capture: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
-  system: ["model", "python", "os", "display"],
+  system: ["formats", "model", "python", "os", "display"],
   python: ["model", "os", "display"],
   os: ["display"],
   display: [],

@@ -1,6 +1,6 @@
 // Formatters, linters, the type checker and the check of import directions. --fix rewrites files.
 import { join } from "node:path";
-import { filesIn, run } from "./shared.js";
+import { filesIn, INCLUDES, run } from "./shared.js";
 import { ensureTools } from "./tools.js";
 
 const fix = process.argv.includes("--fix");
@@ -23,16 +23,11 @@ npmTool("eslint", "--max-warnings=0", ...(fix ? ["--fix"] : []));
 npmTool("depcruise", "lib", "kernel");
 
 // Not part of the build itself, where a user's newer compiler may know warnings that ours does not.
-const includes = [
-  join(process.execPath, "../../include/node"),
-  "node_modules/node-addon-api",
-  "node_modules/@nozbe/simdjson/src",
-];
 run(process.env.CXX ?? "c++", [
   ..."-std=c++17 -fsyntax-only -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Werror".split(
     " ",
   ),
   "-DNAPI_CPP_EXCEPTIONS",
-  ...includes.flatMap((folder) => ["-isystem", folder]),
+  ...INCLUDES,
   ...native.filter((file) => file.endsWith(".cc") && file !== "native/simdjson.cc"),
 ]);

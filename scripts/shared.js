@@ -7,6 +7,13 @@ import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
 
+/** For compiling the native module other than through node-gyp. */
+export const INCLUDES = [
+  join(process.execPath, "../../include/node"),
+  "node_modules/node-addon-api",
+  "node_modules/@nozbe/simdjson/src",
+].flatMap((folder) => ["-isystem", folder]);
+
 /**
  * Runs a program in the project's folder, and ends this script if it fails.
  * @param {string} program

@@ -7,6 +7,8 @@ const ENVIRONMENTS = {
   jupyter: ["jupyterlab=4", "ipykernel", "jupyter_kernel_test", "nbconvert", "papermill"],
   pytorch: ["pytorch-cpu", "numpy"],
   spy: ["py-spy", "jemalloc"],
+  // conda-forge has nsys only inside this package, whose dependencies are for its window.
+  nsys: ["--no-deps", "nsight-compute=2025.3.1"],
   clang: ["clangxx=19", "compiler-rt=19", "zlib"],
   node: ["nodejs>=24"],
 };

@@ -22,9 +22,14 @@ export const CELL_FRAME = /(In\[\w*\](?:\.\d+)?):(\d+):(\d+)(?=\)?$)/;
 const RUNNER_CODE = new URL(".", import.meta.url).href;
 
 /** As `Host.placeInCell`. */
-export function placeInCell(name: string, line: number, column: number): Position | null | undefined {
+export function placeInCell(
+  name: string,
+  line: number,
+  column: number,
+): Position | null | undefined {
   const cell = cells.get(name);
-  const at = cell && (line < 1 ? undefined : sourcePosition(cell.maps, { line, column: column - 1 }));
+  const at =
+    cell && (line < 1 ? undefined : sourcePosition(cell.maps, { line, column: column - 1 }));
   return cell && (at ? { line: at.line, column: at.column + 1 } : null);
 }
 

@@ -52,7 +52,14 @@ export function checkParameter(call: string, name: string, value: unknown): void
 
 export function checkFunctions(call: string, make: unknown, options: object): void {
   const { setup, where, flops, bytes, items } = options as Record<string, unknown>;
-  const given = Object.entries({ "the second argument": make ?? null, setup, where, flops, bytes, items });
+  const given = Object.entries({
+    "the second argument": make ?? null,
+    setup,
+    where,
+    flops,
+    bytes,
+    items,
+  });
   const [name] =
     given.find(([, value]) => value !== undefined && typeof value !== "function") ?? [];
   if (name)

@@ -1,8 +1,9 @@
 import { inspect, isDeepStrictEqual, types } from "node:util";
 import { TracebookError } from "../error.ts";
 
-// eslint-disable-next-line @typescript-eslint/no-explicit-any -- the results are the user's
-export type SameResult = boolean | number | ((baseline: any, other: any) => boolean | Promise<boolean>);
+ 
+export type SameResult =
+  boolean | number | ((baseline: any, other: any) => boolean | Promise<boolean>);
 
 /** A sum taken in another order differs by about this much of the largest value. */
 const [SINGLE_PRECISION, DOUBLE_PRECISION] = [1e-4, 1e-9];
@@ -27,7 +28,10 @@ function areClose(a: number | bigint, b: number | bigint, share: number, scale: 
 
 /** Such as an iterator, or an object with only private fields. */
 const isOpaque = (value: unknown): boolean =>
-  typeof value === "object" && value !== null && /^[^{]*(\{\}|Iterator\] .*)$/.test(brief(value)) && !/^(Map|Set)\(0\)|null prototype/.test(brief(value));
+  typeof value === "object" &&
+  value !== null &&
+  /^[^{]*(\{\}|Iterator\] .*)$/.test(brief(value)) &&
+  !/^(Map|Set)\(0\)|null prototype/.test(brief(value));
 
 const DEEPEST = 200;
 
@@ -69,7 +73,10 @@ export function difference(
   if (!isPlain(a) || !isPlain(b)) {
     if (!isDeepStrictEqual(a, b) || brief(a) !== brief(b)) return found(a, b);
     if (a === b || !isOpaque(a)) return null;
-    throw new TracebookError("bad-argument", `check cannot see inside ${brief(a)}. Give it a function that compares two results.`);
+    throw new TracebookError(
+      "bad-argument",
+      `check cannot see inside ${brief(a)}. Give it a function that compares two results.`,
+    );
   }
   if (a === b) return null;
   for (const key of new Set([...Object.keys(a), ...Object.keys(b)])) {
@@ -80,7 +87,10 @@ export function difference(
 }
 
 /** Throws unless all results are like the first. */
-export async function checkSameResults(results: [name: string, value: unknown][], how: SameResult): Promise<void> {
+export async function checkSameResults(
+  results: [name: string, value: unknown][],
+  how: SameResult,
+): Promise<void> {
   const [[baseline, expected], ...others] = results;
   if (typeof how !== "function" && results.every(([, value]) => value === undefined)) {
     throw new TracebookError(

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { TIME } from "../analyze/core/call.ts";
@@ -34,7 +35,7 @@ export class Bottleneck {
   readonly system: SystemInfo;
   /** From cProfile, the largest `self` first: `name file line calls self total`. */
   readonly functions: Table;
-  /** From `torch.profiler`, or null without PyTorch. */
+  /** From `torch.profiler`, or null if the script does not import PyTorch. */
   readonly trace: Trace | null;
 
   /** @internal */
@@ -46,12 +47,16 @@ export class Bottleneck {
 
   /** `analyze.operators` of the trace, or null if the script ran none. */
   get operators(): Table | null {
-    return this.trace && contentsOf(viewOf(this.trace, CALL).data).operators ? operators(this.trace) : null;
+    return this.trace && contentsOf(viewOf(this.trace, CALL).data).operators
+      ? operators(this.trace)
+      : null;
   }
 
   [DISPLAY](): MimeBundle {
     const table = this.operators;
-    const absent = this.trace ? "The script ran no PyTorch operator." : "This Python has no PyTorch, so there is no profile of operators.";
+    const absent = this.trace
+      ? "The script ran no PyTorch operator."
+      : "The script does not import PyTorch, so there is no profile of operators.";
     return joinBundles([
       factsBundle(systemSheet(this.system)),
       heading("Python functions"),
@@ -90,19 +95,32 @@ export async function bottleneck(
     };
     const argv = [file.path, ...args];
     const first = start();
-    // Imported beforehand, PyTorch does not fill the profile.
-    await first.request("facts", { import_torch: true }, signal);
     type Row = Record<"name" | "file" | "line" | "calls" | "self" | "total", unknown>;
     const rows = await first.request<Row[]>("countCalls", { argv }, signal);
     const python = await first.request<PythonInfo>("facts", { import_torch: false }, signal);
-    first.kill();
-    if (python.torch) await start().request("profileScript", { argv, path }, signal);
+    await first.close();
+    if (python.torch) {
+      const second = start();
+      await second.request("profileScript", { argv, path }, signal);
+      await second.close();
+    }
 
     const functions = withNote(
-      tableOfRows(rows, { name: null, file: null, line: null, calls: "count", self: TIME, total: TIME }),
+      tableOfRows(rows, {
+        name: null,
+        file: null,
+        line: null,
+        calls: "count",
+        self: TIME,
+        total: TIME,
+      }),
       "These are wall times on the main thread, and cProfile inflates those of short calls. A GPU's time shows where Python waits for it.",
     );
     const system = { ...(await describeSystem(options.env)), python };
-    return new Bottleneck(system, functions, python.torch && (await loadCaptured(path, file.shownPath, signal)));
+    return new Bottleneck(
+      system,
+      functions,
+      existsSync(path) ? await loadCaptured(path, file.shownPath, signal) : null,
+    );
   });
 }

@@ -12,18 +12,33 @@ import { wholeView } from "../model/view.ts";
 import { formatOfPath, resolvePath } from "../paths.ts";
 
 /** Reads a temporary file, which messages and summaries call `name`. */
-export async function loadCaptured(path: string, name: string, signal: AbortSignal): Promise<Trace> {
+export async function loadCaptured(
+  path: string,
+  name: string,
+  signal: AbortSignal,
+): Promise<Trace> {
   const file = { ...(await findInputFile(path)), shownPath: name };
   return new Trace(wholeView(await readTrace(file, { signal })));
 }
 
 /** Before the recording, which may be hard to make again. */
-export async function checkCanSave(call: string, save: string | URL | undefined, endings: string[]): Promise<void> {
+export async function checkCanSave(
+  call: string,
+  save: string | URL | undefined,
+  endings: string[],
+): Promise<void> {
   if (save === undefined) return;
-  formatOfPath(`${call}: save`, save, Object.fromEntries(endings.map((ending) => [ending, ending])));
+  formatOfPath(
+    `${call}: save`,
+    save,
+    Object.fromEntries(endings.map((ending) => [ending, ending])),
+  );
   const { path, shownPath } = resolvePath(save);
   await access(dirname(path), constants.W_OK).catch(() => {
-    throw new TracebookError("unwritable", `Cannot write ${shownPath}: its folder is missing or read-only. Nothing was run.`);
+    throw new TracebookError(
+      "unwritable",
+      `Cannot write ${shownPath}: its folder is missing or read-only. Nothing was run.`,
+    );
   });
 }
 

@@ -55,7 +55,10 @@ function flagsFor({ preset = "timeline", range, flags = [] }: Options): string[]
  * @example
  * const trace = await capture.nsys(["python", "train.py"], { preset: "range", save: "train.nsys-rep" });
  */
-export async function nsys(argv: readonly (string | number)[], options: Options = {}): Promise<Trace> {
+export async function nsys(
+  argv: readonly (string | number)[],
+  options: Options = {},
+): Promise<Trace> {
   const list = checkedArgv(CALL, argv);
   checkOptions(CALL, options, ["preset", "range", "flags", "save", "env", "cwd", "signal"]);
   checkEnvironment(CALL, options.env);
@@ -73,10 +76,17 @@ export async function nsys(argv: readonly (string | number)[], options: Options 
     if (save !== undefined && existsSync(wanted)) await keepFile(wanted, save, scope.signal);
     if (!existsSync(database)) {
       checkEnd("nsys", end);
-      const hint = flags.some((flag) => flag.startsWith("--capture-range=")) ? " The program may never have entered the range." : "";
+      const hint = flags.some((flag) => flag.startsWith("--capture-range="))
+        ? " The program may never have entered the range."
+        : "";
       throw new TracebookError("not-recorded", `nsys wrote no recording.${hint}`);
     }
-    if (failureOf(end)) console.error(`${list[0]} ${failureOf(end)}. This is its recording until then.`);
-    return loadCaptured(database, save === undefined ? CALL : resolvePath(save).shownPath, scope.signal);
+    if (failureOf(end))
+      console.error(`${list[0]} ${failureOf(end)}. This is its recording until then.`);
+    return loadCaptured(
+      database,
+      save === undefined ? CALL : resolvePath(save).shownPath,
+      scope.signal,
+    );
   });
 }

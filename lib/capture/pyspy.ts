@@ -30,7 +30,11 @@ interface Options extends CommandOptions {
 /** It is often installed only in Python's own environment. */
 function findPySpy(): string {
   const remedy = "install it with conda install -c conda-forge py-spy, or pip install py-spy";
-  return which("py-spy") ?? which(join(dirname(currentInterpreter()), "py-spy")) ?? findTool("py-spy", remedy);
+  return (
+    which("py-spy") ??
+    which(join(dirname(currentInterpreter()), "py-spy")) ??
+    findTool("py-spy", remedy)
+  );
 }
 
 /**
@@ -39,8 +43,20 @@ function findPySpy(): string {
  * @example
  * plot.flame(await capture.pyspy(["python", "train.py"], { seconds: 20 }))
  */
-export async function pyspy(target: readonly (string | number)[] | number, options: Options = {}): Promise<Profile> {
-  checkOptions(CALL, options, ["rate", "seconds", "native", "idle", "lines", "env", "cwd", "signal"]);
+export async function pyspy(
+  target: readonly (string | number)[] | number,
+  options: Options = {},
+): Promise<Profile> {
+  checkOptions(CALL, options, [
+    "rate",
+    "seconds",
+    "native",
+    "idle",
+    "lines",
+    "env",
+    "cwd",
+    "signal",
+  ]);
   checkEnvironment(CALL, options.env);
   const isRunning = typeof target === "number";
   if (isRunning) checkCount(`${CALL}: the process id`, target);
@@ -55,7 +71,14 @@ export async function pyspy(target: readonly (string | number)[] | number, optio
     // This says clearly if the program is missing.
     if (!isRunning) launcher(argv, options, scope);
     const command = [
-      ...[findPySpy(), "record", "--format=speedscope", `--output=${output}`, `--rate=${rate}`, "--subprocesses"],
+      ...[
+        findPySpy(),
+        "record",
+        "--format=speedscope",
+        `--output=${output}`,
+        `--rate=${rate}`,
+        "--subprocesses",
+      ],
       ...(seconds ? [`--duration=${seconds}`] : []),
       ...(options.native ? ["--native"] : []),
       ...(options.idle ? ["--idle"] : []),
@@ -65,17 +88,32 @@ export async function pyspy(target: readonly (string | number)[] | number, optio
     const end = await launcher(command, { ...options, stderr }, scope)().ended;
     const said = tailOf(stderr);
     // It can write the whole profile, and then fail on finding its child gone.
-    const data = existsSync(output) && (await loadProfile(output, { signal: scope.signal }).then((profile) => dataOf(profile, CALL), () => undefined));
+    const data =
+      existsSync(output) &&
+      (await loadProfile(output, { signal: scope.signal }).then(
+        (profile) => dataOf(profile, CALL),
+        () => undefined,
+      ));
     scope.signal.throwIfAborted();
     if (!data || data.frames.length === 0) {
       const advice = /permission denied|not permitted/i.test(said)
         ? " Reading another process needs root, kernel.yama.ptrace_scope=0, or in a container --cap-add SYS_PTRACE."
         : "";
       const outcome = failureOf(end) ?? "took no samples of Python";
-      throw new TracebookError("command-failed", `py-spy ${outcome}.${advice}${said && `\n${said}`}`);
+      throw new TracebookError(
+        "command-failed",
+        `py-spy ${outcome}.${advice}${said && `\n${said}`}`,
+      );
     }
     if (said) console.error(said);
     const path = isRunning ? `process ${target}` : basename(argv[0]);
-    return new Profile({ ...data, measure: options.idle ? "wall time" : "time running", measures: undefined, path, fileBytes: 0, format: CALL });
+    return new Profile({
+      ...data,
+      measure: options.idle ? "wall time" : "time running",
+      measures: undefined,
+      path,
+      fileBytes: 0,
+      format: CALL,
+    });
   });
 }

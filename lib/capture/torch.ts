@@ -31,7 +31,8 @@ interface Options {
   signal?: AbortSignal;
 }
 
-const OPTIONS = "setup variables wait warmup active repeat shapes stacks memory cuda save signal".split(" ");
+const OPTIONS =
+  "setup variables wait warmup active repeat shapes stacks memory cuda save signal".split(" ");
 
 /**
  * Runs a Python statement under `torch.profiler`, once for each step, with the variables of
@@ -46,7 +47,8 @@ export async function torch(statement: string, options: Options = {}): Promise<T
   const { setup = "", wait = 0, warmup = 1, active = 3, repeat = 1, save } = options;
   const { shapes = true, stacks = true, memory = false, cuda = null } = options;
   checkText(`${CALL}: setup`, setup);
-  for (const [name, count] of Object.entries({ active, repeat })) checkCount(`${CALL}: ${name}`, count);
+  for (const [name, count] of Object.entries({ active, repeat }))
+    checkCount(`${CALL}: ${name}`, count);
   for (const [name, count] of Object.entries({ wait, warmup })) {
     if (!Number.isInteger(count) || count < 0)
       throw new TracebookError("bad-argument", `${CALL}: ${name} must be 0 or more, not ${count}.`);
@@ -60,7 +62,11 @@ export async function torch(statement: string, options: Options = {}): Promise<T
     const path = join(scope.folder(), "trace.json");
     const schedule = { wait, warmup, active, repeat };
     const settings = { shapes, stacks, memory, cuda };
-    await python.request("profileStatement", { code: statement, setup, variables, schedule, settings, path }, signal);
+    await python.request(
+      "profileStatement",
+      { code: statement, setup, variables, schedule, settings, path },
+      signal,
+    );
     if (save !== undefined) await keepFile(path, save, signal);
     return loadCaptured(path, save === undefined ? CALL : resolvePath(save).shownPath, signal);
   });

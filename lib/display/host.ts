@@ -25,7 +25,11 @@ export interface Host {
   /** The name of the cell that ran last, as stack frames have it: "In[3]". */
   readonly cell?: string;
   /** Where a place in a cell's compiled code is in its source: null for generated code, and undefined if `file` is no cell. All count from 1. */
-  placeInCell?(file: string, line: number, column: number): { line: number; column: number } | null | undefined;
+  placeInCell?(
+    file: string,
+    line: number,
+    column: number,
+  ): { line: number; column: number } | null | undefined;
 }
 
 export function currentHost(): Host | undefined {

@@ -7,7 +7,9 @@ export interface FunctionSymbol {
   name: string;
 }
 
-const [PT_LOAD, SHT_SYMTAB, SHT_NOTE, SHT_DYNSYM, STT_FUNC, STT_GNU_IFUNC, NT_GNU_BUILD_ID] = [1, 2, 7, 11, 2, 10, 3];
+const [PT_LOAD, SHT_SYMTAB, SHT_NOTE, SHT_DYNSYM, STT_FUNC, STT_GNU_IFUNC, NT_GNU_BUILD_ID] = [
+  1, 2, 7, 11, 2, 10, 3,
+];
 const SYMBOL_BYTES = 24;
 
 const wide = (bytes: Buffer, at: number): number => Number(bytes.readBigUInt64LE(at));
@@ -29,14 +31,16 @@ function contentsOf(fd: number): Contents {
     return bytes;
   };
   const header = read(0, 64);
-  if (header.toString("latin1", 0, 6) !== "\x7fELF\x02\x01") throw new TypeError("it is not such a file");
+  if (header.toString("latin1", 0, 6) !== "\x7fELF\x02\x01")
+    throw new TypeError("it is not such a file");
   const table = (offsetAt: number, sizeAt: number): Buffer[] => {
     const [size, count] = [header.readUInt16LE(sizeAt), header.readUInt16LE(sizeAt + 2)];
     const bytes = read(wide(header, offsetAt), size * count);
     return Array.from({ length: count }, (_, i) => bytes.subarray(i * size, (i + 1) * size));
   };
   const sections = table(40, 58);
-  const ofType = (type: number): Buffer[] => sections.filter((section) => section.readUInt32LE(4) === type);
+  const ofType = (type: number): Buffer[] =>
+    sections.filter((section) => section.readUInt32LE(4) === type);
   const dataOf = (section: Buffer): Buffer => read(wide(section, 24), wide(section, 32));
 
   const symbols: FunctionSymbol[] = [];
@@ -44,21 +48,35 @@ function contentsOf(fd: number): Contents {
     const [entries, names] = [dataOf(section), dataOf(sections[section.readUInt32LE(40)])];
     for (let at = 0; at + SYMBOL_BYTES <= entries.length; at += SYMBOL_BYTES) {
       const type = entries[at + 4] & 0xf;
-      if ((type !== STT_FUNC && type !== STT_GNU_IFUNC) || entries.readUInt16LE(at + 6) === 0) continue;
+      if ((type !== STT_FUNC && type !== STT_GNU_IFUNC) || entries.readUInt16LE(at + 6) === 0)
+        continue;
       const [name, start] = [entries.readUInt32LE(at), wide(entries, at + 8)];
-      symbols.push({ start, end: start + wide(entries, at + 16), name: names.toString("latin1", name, names.indexOf(0, name)) });
+      symbols.push({
+        start,
+        end: start + wide(entries, at + 16),
+        name: names.toString("utf8", name, names.indexOf(0, name)),
+      });
     }
   }
   const note = ofType(SHT_NOTE)
     .map(dataOf)
-    .find((bytes) => bytes.length > 16 && bytes.readUInt32LE(8) === NT_GNU_BUILD_ID && bytes.toString("latin1", 12, 15) === "GNU");
+    .find(
+      (bytes) =>
+        bytes.length > 16 &&
+        bytes.readUInt32LE(8) === NT_GNU_BUILD_ID &&
+        bytes.toString("latin1", 12, 15) === "GNU",
+    );
   return {
     symbols,
     isStripped: ofType(SHT_SYMTAB).length === 0,
     buildId: note?.toString("hex", 16, 16 + note.readUInt32LE(4)),
     segments: table(32, 54)
       .filter((segment) => segment.readUInt32LE(0) === PT_LOAD)
-      .map((segment) => ({ offset: wide(segment, 8), address: wide(segment, 16), size: wide(segment, 32) })),
+      .map((segment) => ({
+        offset: wide(segment, 8),
+        address: wide(segment, 16),
+        size: wide(segment, 32),
+      })),
   };
 }
 
@@ -78,10 +96,15 @@ export function readSymbols(path: string): FunctionSymbol[] {
   const own = readContents(path);
   if (!own) return [];
   const id = own.isStripped ? own.buildId : undefined;
-  const debug = id && readContents(`/usr/lib/debug/.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`);
-  return (debug && debug.symbols.length > 0 ? debug : own).symbols.flatMap(({ start, end, name }) => {
-    const segment = own.segments.find(({ address, size }) => start >= address && start < address + size);
-    const shift = segment && segment.offset - segment.address;
-    return shift === undefined ? [] : { start: start + shift, end: end + shift, name };
-  });
+  const debug =
+    id && readContents(`/usr/lib/debug/.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`);
+  return (debug && debug.symbols.length > 0 ? debug : own).symbols.flatMap(
+    ({ start, end, name }) => {
+      const segment = own.segments.find(
+        ({ address, size }) => start >= address && start < address + size,
+      );
+      const shift = segment && segment.offset - segment.address;
+      return shift === undefined ? [] : { start: start + shift, end: end + shift, name };
+    },
+  );
 }

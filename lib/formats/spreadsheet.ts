@@ -11,7 +11,12 @@ const DELIMITERS = [",", ";", "\t", "|"];
 
 const MOST_TITLE_ROWS = 20;
 
-const titleOf = (cell: string): string => cell.replaceAll('"', "").trim().toLowerCase().replace(/[\s-]+/g, "_");
+const titleOf = (cell: string): string =>
+  cell
+    .replaceAll('"', "")
+    .trim()
+    .toLowerCase()
+    .replace(/[\s-]+/g, "_");
 
 export type IsHeader = (titles: string[]) => boolean;
 

@@ -140,12 +140,14 @@ export const HEALTH_CODES: Record<string, Explanation> = {
   "no-symbols": {
     severity: "warning",
     counts: ["sample", "samples"],
-    says: (file) => `in code without symbols, most in ${file}. Use a build that is not stripped, install its debug symbols, or run Node with --perf-basic-prof.`,
+    says: (file) =>
+      `in code without symbols, most in ${file}. Use a build that is not stripped, install its debug symbols, or run Node with --perf-basic-prof.`,
   },
   "short-stacks": {
     severity: "warning",
     counts: ["sample", "samples"],
-    says: (share) => `(${share}) without callers. Self times are right, but totals are too low: compile with -fno-omit-frame-pointer.`,
+    says: (share) =>
+      `(${share}) without callers. Self times are right, but totals are too low: compile with -fno-omit-frame-pointer.`,
   },
   untimed: {
     severity: "warning",

@@ -4,7 +4,7 @@ import { constants } from "node:os";
 import { TracebookError } from "../error.ts";
 import { resolvePath } from "../paths.ts";
 import { native, type ChildEnd } from "./addon.ts";
-import { killFamily } from "./processes.ts";
+import { killFamily, killMarked, newMark } from "./processes.ts";
 import { environmentWith, locate, type Environment } from "./programs.ts";
 import type { Scope } from "./scope.ts";
 
@@ -35,7 +35,8 @@ export function launcher(
   options: ChildOptions,
   scope: Scope,
 ): (streams?: Pick<ChildOptions, "stdout" | "stderr">) => Child {
-  const variables = environmentWith(options.env);
+  const mark = newMark();
+  const variables: Record<string, string> = { ...environmentWith(options.env), ...mark };
   const folder = options.cwd === undefined ? "" : resolvePath(options.cwd).path;
   if (folder && !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     throw new TracebookError("file-not-found", `Cannot run in ${options.cwd}: it is no folder.`);
@@ -46,7 +47,12 @@ export function launcher(
   }
   const environment = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
   const running = new Set<() => number>();
-  scope.defer(() => running.forEach((pid) => killFamily(pid())));
+  let hasFailed = false;
+  scope.defer(() => {
+    for (const pid of running) killFamily(pid());
+    // What a successful command leaves running, such as a server, may be meant to stay.
+    if (hasFailed || running.size > 0) killMarked(mark);
+  });
 
   return (streams) => {
     scope.signal.throwIfAborted();
@@ -56,6 +62,7 @@ export function launcher(
       const plan = { program, argv, environment, stdout, stderr, cores, folder };
       pid = native().startChild(plan, (error, end) => {
         running.delete(pid);
+        hasFailed ||= !error && failureOf(end) !== null;
         if (!error) return resolve(end);
         reject(new TracebookError("command-failed", `Cannot run ${argv[0]} (${error.message}).`));
       });

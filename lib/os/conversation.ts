@@ -1,7 +1,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
-import { killFamily } from "./processes.ts";
+import { killFamily, killMarked, newMark } from "./processes.ts";
 import { environmentWith, type Environment } from "./programs.ts";
 import { atExit } from "./scope.ts";
 
@@ -20,11 +20,12 @@ export class Conversation {
   readonly #questions: Socket;
   readonly #answers: Socket;
   readonly #waiting: { resolve: (line: string) => void; reject: (error: Error) => void }[] = [];
+  readonly #mark = newMark();
   #ending: string | undefined;
 
   constructor([program, ...args]: readonly string[], env?: Environment) {
     const child = (this.#child = spawn(program, args, {
-      env: environmentWith(env),
+      env: { ...environmentWith(env), ...this.#mark },
       stdio: ["ignore", "inherit", "inherit", "pipe", "pipe"],
     }));
     [this.#questions, this.#answers] = child.stdio.slice(3) as Socket[];
@@ -39,6 +40,7 @@ export class Conversation {
     child.on("error", (error) => this.#end(`could not be started (${error.message})`));
     child.on("exit", (status, signal) => {
       forget();
+      if (this.#ending === undefined) killMarked(this.#mark);
       const end = (): void =>
         this.#end(signal ? `was ended by ${signal}` : `ended with status ${status}`);
       // Something that it started may hold the descriptor open.
@@ -70,6 +72,17 @@ export class Conversation {
 
   signal(name: NodeJS.Signals): void {
     this.#child.kill(name);
+  }
+
+  /** A helper exits when there are no more questions. Whatever is left after `seconds` is killed. */
+  async close(seconds: number): Promise<void> {
+    if (this.#ending) return;
+    this.#questions.end();
+    await new Promise((resolve) => {
+      const timer = setTimeout(resolve, seconds * 1e3);
+      this.#child.once("exit", () => resolve(clearTimeout(timer)));
+    });
+    this.kill();
   }
 
   kill(): void {

@@ -1,7 +1,7 @@
-/** What all processes together have used of some CPUs, from /proc/stat. */
-import { readIfThere } from "./processes.ts";
+/** CPU time so far, as /proc has it. */
+import { readIfThere, statFields } from "./processes.ts";
 
-/** The file counts in hundredths of a second, whatever the kernel's own tick. */
+/** It counts in hundredths of a second, whatever the kernel's own tick. */
 const TICK = 10_000;
 
 /** Microseconds so far in which the CPUs were busy, and in which the hypervisor had taken them. */
@@ -10,7 +10,16 @@ export function cpuTimes(): Map<number, { busy: number; stolen: number }> {
   return new Map(
     Array.from(lines, ([, id, fields]) => {
       const [user, nice, system, , , irq, softirq, steal = 0] = fields.split(" ").map(Number);
-      return [Number(id), { busy: (user + nice + system + irq + softirq) * TICK, stolen: steal * TICK }];
+      return [
+        Number(id),
+        { busy: (user + nice + system + irq + softirq) * TICK, stolen: steal * TICK },
+      ];
     }),
   );
+}
+
+/** The microseconds of a process's threads, those that have ended too, and of the children that it has waited for. */
+export function cpuOf(pid: number): number {
+  const times = statFields(readIfThere(`/proc/${pid}/stat`) ?? "").slice(11, 15);
+  return times.reduce((sum, ticks) => sum + Number(ticks) * TICK, 0);
 }

@@ -1,5 +1,6 @@
 /** Other processes and their threads. Any of them may end while it is being looked at. */
 import { spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 
 /** A small file's text, or nothing if it cannot be read. */
@@ -68,4 +69,15 @@ export function killFamily(pid: number): void {
     }
   }
   for (const member of stopped) signalIfThere(member, "SIGKILL");
+}
+
+/** A variable for a child's environment, by which its descendants are still known once it has ended. */
+export const newMark = (): { TRACEBOOK_JOB: string } => ({ TRACEBOOK_JOB: randomUUID() });
+
+/** Ends what a child has left behind. It takes Linux's /proc. */
+export function killMarked({ TRACEBOOK_JOB }: ReturnType<typeof newMark>): void {
+  for (const pid of listIfThere("/proc").map(Number).filter(Boolean)) {
+    const variables = readIfThere(`/proc/${pid}/environ`)?.split("\0");
+    if (variables?.includes(`TRACEBOOK_JOB=${TRACEBOOK_JOB}`)) killFamily(pid);
+  }
 }

@@ -68,6 +68,11 @@ export class PythonChild {
     return `Python ${this.#conversation.ending}. ${this.#afterDeath}`.trim();
   }
 
+  /** Lets it exit as a script does, with its files written; and ends it if that takes longer than `seconds`. */
+  close(seconds = 10): Promise<void> {
+    return this.#conversation.close(seconds);
+  }
+
   kill(): void {
     this.#conversation.kill();
   }

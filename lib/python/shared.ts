@@ -53,7 +53,7 @@ export function sharedPython(): PythonChild {
 /** Ends the shared Python. The next use starts `interpreter`, or the same one as before. */
 export function resetPython(interpreter = chosen): void {
   chosen = interpreter;
-  child?.kill();
+  void child?.close(2);
   child = undefined;
 }
 
@@ -62,7 +62,11 @@ export function choosePython(interpreter: string): void {
   else resetPython(interpreter);
 }
 
-export async function needTorch(call: string, python: PythonChild, signal: AbortSignal): Promise<void> {
+export async function needTorch(
+  call: string,
+  python: PythonChild,
+  signal: AbortSignal,
+): Promise<void> {
   const problem = await python.request<string | null>("torchProblem", {}, signal);
   if (problem === null) return;
   throw new TracebookError(

@@ -48,13 +48,14 @@ export function encode(value: unknown, name: string, depth = 0): Encoded {
   if (typeof value === "bigint") return { $: "integer", text: String(value) };
   if (typeof value === "number") {
     if (Object.is(value, -0)) return { $: "number", text: "-0.0" };
-    return Number.isFinite(value) ? value : { $: "number", text: String(value) };
+    // JSON would round a larger whole number, which is a float already.
+return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : { $: "number", text: String(value) };
   }
   if (typeof value !== "object") throw refusal(`a ${typeof value}`);
   if (depth > DEEPEST) throw refusal("an object that contains itself");
   if (types.isTypedArray(value)) return encodeArray(value);
   if (Array.isArray(value) || value instanceof Set) return Array.from(value, inner);
-  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Date) return value.toJSON();
   if (isArqueroTable(value)) {
     const rows: number[] = [];
     value.scan((row) => rows.push(row!), true, Infinity);

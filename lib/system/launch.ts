@@ -5,7 +5,13 @@ import { tableOfRows, withNote, type Table } from "../model/table/table.ts";
 import { needLinux } from "../os/addon.ts";
 import { cpuQuota } from "../os/cgroup.ts";
 import { checkEnd, launcher, type CommandOptions } from "../os/child.ts";
-import { checkedArgv, checkEnvironment, environmentWith, which, type Environment } from "../os/programs.ts";
+import {
+  checkedArgv,
+  checkEnvironment,
+  environmentWith,
+  which,
+  type Environment,
+} from "../os/programs.ts";
 import { withScope } from "../os/scope.ts";
 import { formatCpuList, usableCores, type Core } from "../os/topology.ts";
 import { findAllocator } from "./allocator.ts";
@@ -48,19 +54,35 @@ function variablesFor(cores: Core[], instance: number, instances: number): Envir
  * @example
  * await system.launch(["python", "serve.py"], { preset: "latency", allocator: "jemalloc", dryRun: true })
  */
-export async function launch(argv: Argv | ((instance: number) => Argv), options: Options = {}): Promise<Table> {
-  checkOptions(CALL, options, ["preset", "instances", "threads", "allocator", "dryRun", "quiet", "env", "cwd", "signal"]);
+export async function launch(
+  argv: Argv | ((instance: number) => Argv),
+  options: Options = {},
+): Promise<Table> {
+  checkOptions(CALL, options, [
+    "preset",
+    "instances",
+    "threads",
+    "allocator",
+    "dryRun",
+    "quiet",
+    "env",
+    "cwd",
+    "signal",
+  ]);
   checkEnvironment(CALL, options.env);
   const { preset, instances, threads, allocator, cwd } = options;
   if (preset !== undefined) checkChoice(`${CALL}: preset`, preset, PRESETS);
   if (allocator !== undefined) checkText(`${CALL}: allocator`, allocator);
-  for (const [name, count] of Object.entries({ instances, threads })) if (count !== undefined) checkCount(`${CALL}: ${name}`, count);
+  for (const [name, count] of Object.entries({ instances, threads }))
+    if (count !== undefined) checkCount(`${CALL}: ${name}`, count);
   needLinux(CALL);
 
   const plan = place(usableCores(), options).map((cores, instance, all) => {
     const command = checkedArgv(CALL, typeof argv === "function" ? argv(instance) : argv);
     const library = allocator && findAllocator(allocator, which(command[0]));
-    const preload = library && { LD_PRELOAD: [library, environmentWith(options.env).LD_PRELOAD].filter(Boolean).join(":") };
+    const preload = library && {
+      LD_PRELOAD: [library, environmentWith(options.env).LD_PRELOAD].filter(Boolean).join(":"),
+    };
     const own: Environment = { ...variablesFor(cores, instance, all.length), ...preload };
     const env: Environment = { ...own, ...options.env, ...preload };
     const cpus = cores.flatMap((core) => core.cpus);
@@ -70,23 +92,41 @@ export async function launch(argv: Argv | ((instance: number) => Argv), options:
       cpus: formatCpuList(cpus),
       threads: cores.length,
       // The user's own variables may hold secrets, so only those that are set here are shown.
-      variables: Object.keys(own).flatMap((name) => (env[name] === undefined ? [] : `${name}=${env[name]}`)).join(" "),
+      variables: Object.keys(own)
+        .flatMap((name) => (env[name] === undefined ? [] : `${name}=${env[name]}`))
+        .join(" "),
     };
     return { command, env, cpus, row };
   });
   const quota = cpuQuota()?.cores ?? Infinity;
-  const note = plan.reduce((sum, { row }) => sum + row.threads, 0) > quota && `This process's control group allows only ${quota} cores, so these will be throttled.`;
+  const note =
+    plan.reduce((sum, { row }) => sum + row.threads, 0) > quota &&
+    `This process's control group allows only ${quota} cores, so these will be throttled.`;
   const columns = { instance: null, nodes: null, cpus: null, threads: "count" } as const;
   if (options.dryRun) {
-    const table = tableOfRows(plan.map(({ row }) => row), { ...columns, variables: null });
-    return withNote(table, "Nothing was run.", `The first instance would have ${plan[0].row.variables}.`, note);
+    const table = tableOfRows(
+      plan.map(({ row }) => row),
+      { ...columns, variables: null },
+    );
+    return withNote(
+      table,
+      "Nothing was run.",
+      `The first instance would have ${plan[0].row.variables}.`,
+      note,
+    );
   }
 
   return withScope(options.signal, async (scope) => {
     const folder = options.quiet && scope.folder();
     const ready = plan.map(({ command, env, cpus, row }) => {
-      const streams = folder ? { stdout: devNull, stderr: join(folder, `errors-${row.instance}`) } : {};
-      return { row, ...streams, start: launcher(command, { env, cwd, cores: cpus, ...streams }, scope) };
+      const streams = folder
+        ? { stdout: devNull, stderr: join(folder, `errors-${row.instance}`) }
+        : {};
+      return {
+        row,
+        ...streams,
+        start: launcher(command, { env, cwd, cores: cpus, ...streams }, scope),
+      };
     });
     const rows = ready.map(async ({ row, start, stderr }) => {
       const end = await start().ended;
@@ -94,6 +134,14 @@ export async function launch(argv: Argv | ((instance: number) => Argv), options:
       checkEnd(`Instance ${row.instance}`, end, stderr);
       return { ...row, wall: end.wall, cpu: end.cpu };
     });
-    return withNote(tableOfRows(await Promise.all(rows), { ...columns, wall: "microseconds", cpu: "microseconds", variables: null }), note);
+    return withNote(
+      tableOfRows(await Promise.all(rows), {
+        ...columns,
+        wall: "microseconds",
+        cpu: "microseconds",
+        variables: null,
+      }),
+      note,
+    );
   });
 }

@@ -13,7 +13,20 @@ const CALL = "system.peak";
 /** In seconds: each run, and the stretch of it that counts. Other work rarely leaves a longer one alone. */
 const [RUN, WINDOW] = [0.1, 0.002];
 /** Runs are spread out, so that one slow spell of the machine does not set the figure. */
-const WORKS = ["fp32", "read", "fp64", "fp32", "update", "fp32", "fp64", "copy", "fp32", "add", "fp64", "fp32"];
+const WORKS = [
+  "fp32",
+  "read",
+  "fp64",
+  "fp32",
+  "update",
+  "fp32",
+  "fp64",
+  "copy",
+  "fp32",
+  "add",
+  "fp64",
+  "fp32",
+];
 const [LEAST_BYTES, LEAST_BYTES_A_THREAD, TIMES_THE_CACHE] = [256 << 20, 48 << 20, 6];
 
 /** The most work a second in any window, by all threads at once. */
@@ -60,10 +73,17 @@ export class Peak implements Rates {
   }
 
   #sheet(): FactSheet {
-    const facts = (this.threads > 1 ? [this.single, this] : [this]).map(({ threads, flopsPerSecond, bytesPerSecond }) => {
-      const flops = Object.entries(flopsPerSecond).map(([type, rate]) => `${formatQuantity(rate, "flopsPerSecond")} in ${type}`);
-      return [countOf(threads, "thread"), `${flops.join(", ")}, ${formatQuantity(bytesPerSecond, "bytesPerSecond")}`] as const;
-    });
+    const facts = (this.threads > 1 ? [this.single, this] : [this]).map(
+      ({ threads, flopsPerSecond, bytesPerSecond }) => {
+        const flops = Object.entries(flopsPerSecond).map(
+          ([type, rate]) => `${formatQuantity(rate, "flopsPerSecond")} in ${type}`,
+        );
+        return [
+          countOf(threads, "thread"),
+          `${flops.join(", ")}, ${formatQuantity(bytesPerSecond, "bytesPerSecond")}`,
+        ] as const;
+      },
+    );
     return { title: `Peak, with ${this.instructions}`, facts, warnings: [] };
   }
 
@@ -76,9 +96,18 @@ export class Peak implements Rates {
   }
 }
 
-async function measure(cpus: number[], signal: AbortSignal, progress: (share: number) => void): Promise<Rates> {
-  const wanted = Math.max(LEAST_BYTES, LEAST_BYTES_A_THREAD * cpus.length, TIMES_THE_CACHE * (cacheSizes().at(-1) ?? 0));
-  const room = Math.min(process.platform === "linux" ? freemem() : Infinity, memoryLimit() ?? Infinity) / 3;
+async function measure(
+  cpus: number[],
+  signal: AbortSignal,
+  progress: (share: number) => void,
+): Promise<Rates> {
+  const wanted = Math.max(
+    LEAST_BYTES,
+    LEAST_BYTES_A_THREAD * cpus.length,
+    TIMES_THE_CACHE * (cacheSizes().at(-1) ?? 0),
+  );
+  const room =
+    Math.min(process.platform === "linux" ? freemem() : Infinity, memoryLimit() ?? Infinity) / 3;
   const best: Record<string, number> = { fp32: 0, fp64: 0, memory: 0 };
   for (const [done, work] of WORKS.entries()) {
     signal.throwIfAborted();
@@ -87,7 +116,11 @@ async function measure(cpus: number[], signal: AbortSignal, progress: (share: nu
     best[key] = Math.max(best[key], bestRate(await native().exert(work, cpus, RUN, bytes), WINDOW));
     progress((done + 1) / WORKS.length);
   }
-  return { threads: cpus.length, flopsPerSecond: { fp32: best.fp32, fp64: best.fp64 }, bytesPerSecond: best.memory };
+  return {
+    threads: cpus.length,
+    flopsPerSecond: { fp32: best.fp32, fp64: best.fp64 },
+    bytesPerSecond: best.memory,
+  };
 }
 
 /**
@@ -97,18 +130,28 @@ async function measure(cpus: number[], signal: AbortSignal, progress: (share: nu
  * @example
  * plot.roofline(trace, { peaks: await system.peak() })
  */
-export async function peak(options: { threads?: number; signal?: AbortSignal } = {}): Promise<Peak> {
+export async function peak(
+  options: { threads?: number; signal?: AbortSignal } = {},
+): Promise<Peak> {
   checkOptions(CALL, options, ["threads", "signal"]);
   const cores = usableCores().map(({ cpus }) => cpus[0]);
   const { threads = Math.min(cores.length, Math.ceil(cpuQuota()?.cores ?? Infinity)) } = options;
   checkCount(`${CALL}: threads`, threads);
   if (threads > cores.length)
-    throw new TracebookError("bad-argument", `${CALL}: this process has only ${countOf(cores.length, "physical core")}, and more threads add nothing.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${CALL}: this process has only ${countOf(cores.length, "physical core")}, and more threads add nothing.`,
+    );
   return withAbort(options.signal, async (signal) => {
     const progress = new Progress("Measuring this machine's peaks");
     try {
       const single = await measure(cores.slice(-1), signal, (share) => progress.update(share / 2));
-      const all = threads > 1 ? await measure(cores.slice(0, threads), signal, (share) => progress.update(0.5 + share / 2)) : single;
+      const all =
+        threads > 1
+          ? await measure(cores.slice(0, threads), signal, (share) =>
+              progress.update(0.5 + share / 2),
+            )
+          : single;
       return new Peak(all, single, native().vectorInstructions);
     } finally {
       progress.done("");

@@ -18,19 +18,28 @@ const LATENCY_THREADS = 4;
 /** Instances of that size, in turn from each node. None spans nodes, unless it is larger than one. */
 function fill(nodes: Core[][], threads: number): Core[][] {
   const cut = (cores: Core[]): Core[][] =>
-    Array.from({ length: Math.floor(cores.length / threads) }, (_, i) => cores.slice(i * threads, (i + 1) * threads));
+    Array.from({ length: Math.floor(cores.length / threads) }, (_, i) =>
+      cores.slice(i * threads, (i + 1) * threads),
+    );
   const each = nodes.map(cut);
   if (each.every(({ length }) => length === 0)) return cut(nodes.flat());
   const rounds = Math.max(...each.map(({ length }) => length));
-  return Array.from({ length: rounds }, (_, round) => each.flatMap((own) => own.slice(round, round + 1))).flat();
+  return Array.from({ length: rounds }, (_, round) =>
+    each.flatMap((own) => own.slice(round, round + 1)),
+  ).flat();
 }
 
 /** The cores of each instance. */
 export function place(cores: Core[], { preset, instances, threads }: Split): Core[][] {
-  const refusal = (text: string): Error => new TracebookError("bad-argument", `system.launch: ${text}.`);
-  const nodes = [...new Set(cores.map(({ node }) => node))].map((id) => cores.filter(({ node }) => node === id));
-  if (preset && (instances ?? threads)) throw refusal("give a preset, or instances and threads, but not both");
-  if (preset === "latency") return fill(nodes, Math.min(LATENCY_THREADS, ...nodes.map(({ length }) => length)));
+  const refusal = (text: string): Error =>
+    new TracebookError("bad-argument", `system.launch: ${text}.`);
+  const nodes = [...new Set(cores.map(({ node }) => node))].map((id) =>
+    cores.filter(({ node }) => node === id),
+  );
+  if (preset && (instances ?? threads))
+    throw refusal("give a preset, or instances and threads, but not both");
+  if (preset === "latency")
+    return fill(nodes, Math.min(LATENCY_THREADS, ...nodes.map(({ length }) => length)));
   if (!instances && !threads) return nodes;
 
   let size = threads ?? Math.max(1, Math.floor(cores.length / instances!));

@@ -135,8 +135,9 @@ Napi::Value StartChild(Call call) {
 }
 
 Napi::Value OpenSampler(Call call) {
-  const auto sampler = std::make_shared<std::optional<Sampler>>(
-      std::in_place, ListOf<int, Napi::Number>(call[0]), IntegerOf(call[1]), call[2].ToBoolean().Value());
+  const auto sampler =
+      std::make_shared<std::optional<Sampler>>(std::in_place, ListOf<int, Napi::Number>(call[0]),
+                                               IntegerOf(call[1]), call[2].ToBoolean().Value());
   auto out = Napi::Object::New(call.Env());
   out["drain"] = Napi::Function::New(call.Env(), [sampler](Call drain) {
     const std::string records = *sampler ? (*sampler)->Drain() : "";
@@ -151,7 +152,8 @@ Napi::Value DemangleSymbol(Call call) {
 }
 
 Napi::Value WatchThreads(Call call) {
-  const auto watcher = std::make_shared<ThreadWatcher>(IntegerOf(call[0]), std::chrono::microseconds(IntegerOf(call[1])));
+  const auto watcher = std::make_shared<ThreadWatcher>(
+      IntegerOf(call[0]), std::chrono::microseconds(IntegerOf(call[1])));
   return Napi::Function::New(call.Env(), [watcher](Call stop) {
     const Napi::Env env = stop.Env();
     const Watch& watch = watcher->Stop();

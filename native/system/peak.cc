@@ -59,10 +59,8 @@ INLINED double DoPiece(Work work, char* a, char* b, char* c) {
   Vector* const z = reinterpret_cast<Vector*>(c);
   Vector sum{};
   switch (work) {
-    case Work::kFloat:
-      return MultiplyAndAdd<float, kWidth, kChains>();
-    case Work::kDouble:
-      return MultiplyAndAdd<double, kWidth, kChains>();
+    case Work::kFloat: return MultiplyAndAdd<float, kWidth, kChains>();
+    case Work::kDouble: return MultiplyAndAdd<double, kWidth, kChains>();
     case Work::kRead:
       for (size_t i = 0; i < kCount; i++) sum += x[i] ^ y[i] ^ z[i];
       x[0] = sum;
@@ -70,9 +68,7 @@ INLINED double DoPiece(Work work, char* a, char* b, char* c) {
     case Work::kUpdate:
       for (size_t i = 0; i < kCount; i++) x[i] += 1, y[i] += 1, z[i] += 1;
       return 6 * kPieceBytes;
-    case Work::kCopy:
-      std::memcpy(a, b, kPieceBytes);
-      return 2 * kPieceBytes;
+    case Work::kCopy: std::memcpy(a, b, kPieceBytes); return 2 * kPieceBytes;
     case Work::kAdd:
       for (size_t i = 0; i < kCount; i++) x[i] = y[i] + z[i];
       return 3 * kPieceBytes;
@@ -130,7 +126,8 @@ double Now() {
 
 const char* VectorInstructions() { return Widest().name; }
 
-Exertion Exert(const std::string& name, const std::vector<int>& cpus, double seconds, size_t bytes) {
+Exertion Exert(const std::string& name, const std::vector<int>& cpus, double seconds,
+               size_t bytes) {
   const Work work = WorkNamed(name);
   const auto do_piece = Widest().do_piece;
   const size_t pieces = std::max<size_t>(1, bytes / 3 / kPieceBytes);

@@ -18,8 +18,8 @@ struct Exertion {
 const char* VectorInstructions();
 
 // `work` is "fp32" or "fp64", which multiply and add in registers, or "read", "update", "copy" or
-// "add", which stream through `bytes` of memory a thread. There is a thread for each of `cpus`, pinned
-// where that is possible.
+// "add", which stream through `bytes` of memory a thread. There is a thread for each of `cpus`,
+// pinned where that is possible.
 Exertion Exert(const std::string& work, const std::vector<int>& cpus, double seconds, size_t bytes);
 
 }  // namespace tracebook

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <memory>
 
 #if TRACEBOOK_LINUX
@@ -77,6 +78,9 @@ Sampler::Sampler(const std::vector<int>& cpus, unsigned period, bool with_kernel
   attr.exclude_kernel = !with_kernel;
   attr.exclude_hv = attr.exclude_callchain_kernel = true;
   attr.mmap = attr.comm = attr.comm_exec = attr.task = attr.sample_id_all = true;
+  // The clock of files, to tell whether one has changed since it was mapped.
+  attr.use_clockid = true;
+  attr.clockid = CLOCK_REALTIME;
   for (const int cpu : cpus) {
     const long fd = syscall(SYS_perf_event_open, &attr, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0) ThrowErrno("perf_event_open");

@@ -7,8 +7,8 @@
 
 namespace tracebook {
 
-// Samples the stacks of the programs that the calling thread starts from now on, and of all that they
-// start. perf cannot map one buffer for an inherited event, so there is one for each CPU.
+// Samples the stacks of the programs that the calling thread starts from now on, and of all that
+// they start. perf cannot map one buffer for an inherited event, so there is one for each CPU.
 class Sampler {
  public:
   // `period` is in nanoseconds of CPU time. Throws system_error.

@@ -41,8 +41,8 @@ struct Watch {
   double own_cpu = 0;
 };
 
-// Reads Linux's scheduling figures for every thread of a process and its descendants, again and again,
-// on a thread of its own: the process may be this one, with its main thread busy.
+// Reads Linux's scheduling figures for every thread of a process and its descendants, again and
+// again, on a thread of its own: the process may be this one, with its main thread busy.
 class ThreadWatcher {
  public:
   // The first reading has been taken when this returns.

@@ -9,6 +9,7 @@ const SUITES = [
   "report",
   "pictures",
   "kernel",
+  "capture",
   "calibration",
 ];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : SUITES;

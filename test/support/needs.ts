@@ -1,6 +1,6 @@
 import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, describe, test } from "vitest";
 import { which } from "../../lib/os/programs.ts";
 import { packageRoot, privateFolder } from "../../lib/package.ts";
@@ -18,7 +18,7 @@ const need = (path: string | undefined, what: string): Need => ({
 const tool = (environment: string, program: string) =>
   need(
     join(privateFolder(), `test-${environment}/bin`, program),
-    `${program} from conda-forge, which npm test installs with micromamba or conda`,
+    `${basename(program)} from conda-forge, which npm test installs with micromamba or conda`,
   );
 
 export const TRACES = need(join(packageRoot, "../shared/traces"), "the traces in ../shared");
@@ -30,6 +30,9 @@ export const CONDA = need(
   ["micromamba", "mamba", "conda"].map(which).find(Boolean),
   "micromamba or conda",
 );
+export const PY_SPY = tool("spy", "py-spy");
+export const NSYS = tool("nsys", "../nsight-compute-2025.3.1/host/target-linux-x64/nsys");
+export const LINUX = need("/proc/self/schedstat", "Linux");
 export const VALGRIND = need(which("valgrind"), "valgrind on the PATH");
 export const CHROMIUM = need(
   process.env.CHROMIUM ??

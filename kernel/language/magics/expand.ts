@@ -6,7 +6,9 @@ import { python } from "./python.ts";
 import { expandCommands } from "./shell.ts";
 import { time } from "./time.ts";
 
-export const CELL_MAGICS = new Map<string, CellMagic>(Object.entries({ time, bench, profile, python }));
+export const CELL_MAGICS = new Map<string, CellMagic>(
+  Object.entries({ time, bench, profile, python }),
+);
 
 /** Rewrites a cell's magics as library calls. Every other line stays where it is. */
 export function expandMagics(

@@ -34,6 +34,9 @@ function namesIn(pattern: ES.Node | null): ES.Identifier[] {
   }
 }
 
+/** A plain key names a function in profiles too, but `__proto__` would set the prototype. */
+const keyFor = (name: string): string => (name === "__proto__" ? `["${name}"]` : `"${name}"`);
+
 class Rewriter {
   readonly #script: Script;
   readonly #notebook: Notebook;
@@ -127,7 +130,7 @@ class Rewriter {
       this.#script.replace(startOf(node.id), endOf(node.id), "");
       this.#script.wrap(
         node,
-        `function ${maker}() { return ${KERNEL}.withText({ ["${name}"]: `,
+        `function ${maker}() { return ${KERNEL}.withText({ ${keyFor(name)}: `,
         ` }["${name}"], ${JSON.stringify(this.#script.code.slice(...node.range!))}); }`,
       );
     } else {
@@ -171,7 +174,7 @@ class Rewriter {
       const isAnonymous = init && (isFunction(init) || init.type === "ClassExpression");
       if (isTopLevel && isAnonymous && id.type === "Identifier") {
         // A property gives a function its name, as the declaration would have.
-        script.wrap(init, `{ ["${id.name}"]: `, ` }["${id.name}"]`);
+        script.wrap(init, `{ ${keyFor(id.name)}: `, ` }["${id.name}"]`);
       }
     });
     if (isStatement && !isUsing) {

@@ -54,10 +54,16 @@ const MOST_WAITING = 3;
 
 /** By their labels. A parameter that only one side has, with one value, does not count. A label that repeats is numbered. */
 function byLabel(data: ResultsData, other: ResultsData): Map<string, Entry> {
-  const varies = (name: string): boolean => new Set(data.entries.map(({ parameters }) => parameterText(parameters[name]))).size > 1;
+  const varies = (name: string): boolean =>
+    new Set(data.entries.map(({ parameters }) => parameterText(parameters[name]))).size > 1;
   const others = parameterNames(other);
   // pytest's names hold their parameters' ids, and the values may be random data.
-  const shared = data.tool === "pytest-benchmark" ? [] : parameterNames(data).filter((name) => others.includes(name) || varies(name)).sort();
+  const shared =
+    data.tool === "pytest-benchmark"
+      ? []
+      : parameterNames(data)
+          .filter((name) => others.includes(name) || varies(name))
+          .sort();
   const entries = new Map<string, Entry>();
   for (const entry of data.entries) {
     const known = shared.filter((name) => Object.hasOwn(entry.parameters, name));
@@ -71,7 +77,9 @@ function byLabel(data: ResultsData, other: ResultsData): Map<string, Entry> {
 }
 
 const isTestable = (pair: Entry[]): boolean =>
-  pair.every((entry) => !entry.figures.callsPerSecond && independentTimes(entry).length >= FEWEST_SAMPLES);
+  pair.every(
+    (entry) => !entry.figures.callsPerSecond && independentTimes(entry).length >= FEWEST_SAMPLES,
+  );
 
 /** PyTorch's own gate also lets a model pass whose eager runs disagree with each other. */
 const passes = (accuracy: string): boolean => /^pass|^eager_two_runs_differ$/.test(accuracy);
@@ -91,35 +99,56 @@ function otherChanges(before: Entry, after: Entry): { text: string; isWorse: boo
 }
 
 /** Under load, what counts is how often a call ends, which a few slow ones can ruin. */
-const timeOf = (entry: Entry): number | null => ratio(1e6, entry.figures.callsPerSecond ?? null) ?? summaryOf(entry).median;
+const timeOf = (entry: Entry): number | null =>
+  ratio(1e6, entry.figures.callsPerSecond ?? null) ?? summaryOf(entry).median;
 
 /** Whether the slower of two only waited for a core: it ran on a busy machine, and its CPU time is no higher. */
 function onlyWaited([fast, slow]: Entry[], threshold: number): boolean {
   const [cpu, time] = [fast.figures.cpu ?? NaN, timeOf(fast)!];
   const isCpuBound = cpu > time / 2 && cpu < time * 1.2;
-  return isCpuBound && slow.figures.cpu! <= cpu * (1 + threshold) && timeOf(slow)! < MOST_WAITING * cpu;
+  return (
+    isCpuBound && slow.figures.cpu! <= cpu * (1 + threshold) && timeOf(slow)! < MOST_WAITING * cpu
+  );
 }
 
-function changeOf(name: string, pair: (Entry | undefined)[], threshold: number, wasBusy: boolean[]): CheckedChange {
+function changeOf(
+  name: string,
+  pair: (Entry | undefined)[],
+  threshold: number,
+  wasBusy: boolean[],
+): CheckedChange {
   const [old, current] = pair;
   // A command such as diff may end with the same status other than 0 every time.
   const failsAlike = old?.failure === current?.failure;
-  const [before, after] = pair.map((entry) => (entry && (!entry.failure || failsAlike) ? timeOf(entry) : null));
+  const [before, after] = pair.map((entry) =>
+    entry && (!entry.failure || failsAlike) ? timeOf(entry) : null,
+  );
   // A dynamo file may have only each model's speed-up over eager, whose time is then the yardstick.
   const byEager = ratio(old?.figures.speedup ?? null, current?.figures.speedup ?? null);
   const change = { name, before, after, ratio: ratio(after, before) ?? byEager, regression: false };
-  if (!old || !current) return { ...change, verdict: old ? "missing" : "new", detail: current?.failure ?? null };
+  if (!old || !current)
+    return { ...change, verdict: old ? "missing" : "new", detail: current?.failure ?? null };
 
-  const isResized = Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
-  const isGone = before !== null && change.ratio === null && after === null && !current.failure && !current.accuracy;
+  const isResized =
+    Boolean(old.batchSize && current.batchSize) && old.batchSize !== current.batchSize;
+  const isGone =
+    before !== null &&
+    change.ratio === null &&
+    after === null &&
+    !current.failure &&
+    !current.accuracy;
   if (isResized) change.ratio = null;
   let waited = false;
   let verdict: CheckedChange["verdict"] = "same";
   if (change.ratio === null) verdict = current.failure ? "failed" : isGone ? "missing" : "untimed";
   else if (Math.max(change.ratio, 1 / change.ratio) > 1 + threshold + ROUNDING) {
     const isSlower = change.ratio > 1;
-    const isNoise = isTestable([old, current]) && chanceOfDifference(independentTimes(old), independentTimes(current)) > SIGNIFICANCE;
-    waited = wasBusy[Number(isSlower)] && onlyWaited(isSlower ? [old, current] : [current, old], threshold);
+    const isNoise =
+      isTestable([old, current]) &&
+      chanceOfDifference(independentTimes(old), independentTimes(current)) > SIGNIFICANCE;
+    waited =
+      wasBusy[Number(isSlower)] &&
+      onlyWaited(isSlower ? [old, current] : [current, old], threshold);
     verdict = isNoise || waited ? "inconclusive" : isSlower ? "slower" : "faster";
   }
   const others = otherChanges(old, current);

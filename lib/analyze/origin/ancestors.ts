@@ -88,18 +88,24 @@ function byFrame(data: TraceData, describe: (frame: string) => string | null): L
 
 /** A function from an operator and a frame around it to that frame at the calling line, if `capture.torch` noted one. */
 export function callingFrames(data: TraceData): (row: number, frame: string) => string {
-  const noted = textArgument(data, "Calling frame", (value) => (typeof value === "string" ? parseFrame(value) : null));
+  const noted = textArgument(data, "Calling frame", (value) =>
+    typeof value === "string" ? parseFrame(value) : null,
+  );
   return (row, frame) => {
     const calling = noted(row);
     if (!calling) return frame;
     const { name, file } = parseFrame(frame);
     // The profiler cuts the folders of sys.path off a file's name.
-    return calling.name === name && file && calling.file?.endsWith(file) ? `${file}(${calling.line}): ${name}` : frame;
+    return calling.name === name && file && calling.file?.endsWith(file)
+      ? `${file}(${calling.line}): ${name}`
+      : frame;
   };
 }
 
 function bySource(data: TraceData, libraries: readonly string[]): Labelling {
-  const ofFrame = byFrame(data, (frame) => (isProgramFrame(parseFrame(frame), libraries) ? frame : null));
+  const ofFrame = byFrame(data, (frame) =>
+    isProgramFrame(parseFrame(frame), libraries) ? frame : null,
+  );
   const atLine = callingFrames(data);
   return (row, outer) => {
     const frame = ofFrame(row, outer);

@@ -63,7 +63,10 @@ export class SnippetProcess {
     const [signal] = Object.entries(constants.signals).find((entry) => entry[1] === number)!;
     const [, part, line] = (await lineOnStack(this.#program, distances)) ?? [];
     const cause = CAUSES[signal] ? `${CAUSES[signal]} (${signal})` : signal;
-    const hint = request === "r" && signal === "SIGSEGV" ? " If its setup has a large array, make that static or a vector." : "";
+    const hint =
+      request === "r" && signal === "SIGSEGV"
+        ? " If its setup has a large array, make that static or a vector."
+        : "";
     const place = part ? `\n  ${excerptOf(definition, part, Number(line))}` : "";
     throw new TracebookError("subject-failed", `${name} failed with ${cause}.${hint}${place}`);
   }

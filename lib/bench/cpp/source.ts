@@ -38,7 +38,9 @@ export function endingsOf(statement: string): string[] {
 
 /** Whether it declares variables of its own, and then keeps no value. */
 export const keepsNothing = (statement: string): boolean =>
-  endingsOf(statement).length === 1 && !/\bkeep\s*\(/.test(statement) && /(?:^|[;{}])\s*[\w:<>]+\s+\w+\s*[=({]/.test(statement);
+  endingsOf(statement).length === 1 &&
+  !/\bkeep\s*\(/.test(statement) &&
+  /(?:^|[;{}])\s*[\w:<>]+\s+\w+\s*[=({]/.test(statement);
 
 /** The directives that some code starts with, as far as their conditions close, and the rest. Both keep their lines. */
 function splitDirectives(code: string): [directives: string, rest: string] {
@@ -54,7 +56,10 @@ function splitDirectives(code: string): [directives: string, rest: string] {
 }
 
 export function programOf(definition: Definition, ending: string): string {
-  const [[preambleHead, preamble], [setupHead, setup]] = [definition.preamble, definition.setup].map(splitDirectives);
+  const [[preambleHead, preamble], [setupHead, setup]] = [
+    definition.preamble,
+    definition.setup,
+  ].map(splitDirectives);
   const laterIncludes = setup.split("\n").map((line) => line.match(INCLUDE)?.[0] ?? "");
   return [
     // Before any header, so that a macro such as NDEBUG has its effect.

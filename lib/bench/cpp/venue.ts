@@ -26,7 +26,9 @@ export async function openVenue(
   const { scope, cpus } = occasion;
   const program = await compile(member.name, member.definition, scope);
   if (keepsNothing(member.definition.statement))
-    occasion.warn(`${member.name} ends in no value, so what it computes in its own variables may be optimised away. End it with the result, or pass that to keep().`);
+    occasion.warn(
+      `${member.name} ends in no value, so what it computes in its own variables may be optimised away. End it with the result, or pass that to keep().`,
+    );
   let startTime = Infinity;
   const start = async (): Promise<SnippetProcess> => {
     const begun = performance.now();

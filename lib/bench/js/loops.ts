@@ -20,7 +20,11 @@ export function loop(work: Callable, calls: number, input?: [unknown]): unknown 
   return result;
 }
 
-export async function awaitingLoop(work: Callable, calls: number, input?: [unknown]): Promise<unknown> {
+export async function awaitingLoop(
+  work: Callable,
+  calls: number,
+  input?: [unknown],
+): Promise<unknown> {
   let result;
   const start = performance.now();
   if (input) result = await work(input[0]);
@@ -47,5 +51,6 @@ export async function primeLoops(): Promise<void> {
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
-export const inputFrom = async (setup: (() => unknown) | undefined): Promise<[unknown] | undefined> =>
-  setup && [await setup()];
+export const inputFrom = async (
+  setup: (() => unknown) | undefined,
+): Promise<[unknown] | undefined> => setup && [await setup()];

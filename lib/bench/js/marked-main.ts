@@ -6,7 +6,15 @@ import { join } from "node:path";
 import { deserialize, setFlagsFromString } from "node:v8";
 import { runInThisContext } from "node:vm";
 import type { Detached } from "./detach.ts";
-import { awaitingLoop, idle, inputFrom, isThenable, loop, primeLoops, type Callable } from "./loops.ts";
+import {
+  awaitingLoop,
+  idle,
+  inputFrom,
+  isThenable,
+  loop,
+  primeLoops,
+  type Callable,
+} from "./loops.ts";
 import { natives } from "./natives.ts";
 
 const job = deserialize(readFileSync(process.argv[2])) as Detached & {

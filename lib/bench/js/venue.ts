@@ -89,7 +89,8 @@ class JavaScriptVenue implements Venue {
     const works = this.#states.map(({ work }) => work);
     if (switches) this.#recompiler = new Recompiler(switches, [...loops, ...works]);
     else
-      this.#occasion.weaken(this.#members,
+      this.#occasion.weaken(
+        this.#members,
         "this Node cannot compile a function again on request",
         COMPILED_ONCE_DOUBT,
       );
@@ -107,7 +108,10 @@ class JavaScriptVenue implements Venue {
     }
     state.givesNothing = result === undefined;
     if (types.isGeneratorObject(result))
-      throw new TracebookError("bad-argument", `${name} only makes a generator, whose work would not be timed. Consume it, as in () => [...make()].`);
+      throw new TracebookError(
+        "bad-argument",
+        `${name} only makes a generator, whose work would not be timed. Consume it, as in () => [...make()].`,
+      );
     if (!recipeOf(result)) return result;
     throw new TracebookError(
       "bad-argument",
@@ -154,7 +158,8 @@ class JavaScriptVenue implements Venue {
     if (this.#wasRenewed) return;
     this.#wasRenewed = true;
     if (this.#recompiler?.sources.some((source) => FRESH_CALLBACK.test(source))) {
-      const reason = "a callback that is written inside a call such as sort() is compiled only once, unlike one that is defined outside the subject";
+      const reason =
+        "a callback that is written inside a call such as sort() is compiled only once, unlike one that is defined outside the subject";
       this.#occasion.weaken(this.#members, reason, FRESH_CALLBACK_DOUBT);
     }
     for (const member of order)

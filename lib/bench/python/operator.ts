@@ -12,7 +12,12 @@ import { makeSubject, recipeOf, type Subject } from "../subject.ts";
 import { python, type PythonOptions } from "./subject.ts";
 
 const CALL = "bench.operator";
-const RECORDED = { dims: "Input Dims", types: "Input type", strides: "Input Strides", values: "Concrete Inputs" };
+const RECORDED = {
+  dims: "Input Dims",
+  types: "Input type",
+  strides: "Input Strides",
+  values: "Concrete Inputs",
+};
 
 interface Options extends Omit<PythonOptions, "variables"> {
   /** "cpu" or "cuda". By default, where it ran in the trace. */
@@ -25,17 +30,27 @@ interface Options extends Omit<PythonOptions, "variables"> {
 function chosenCall(view: TraceView, which: number | string): number {
   const { data } = view;
   if (typeof which === "string") {
-    const calls = rowsWithKind(view, (kind) => kind === Kind.op).filter((row) => nameAt(data, row) === which);
+    const calls = rowsWithKind(view, (kind) => kind === Kind.op).filter(
+      (row) => nameAt(data, row) === which,
+    );
     const dimsOf = argumentReader(data, RECORDED.dims);
     const time = (row: number): number => data.slices.dur[row] || 0;
-    const alike = largest(groupBy(calls, (row) => JSON.stringify(dimsOf(row))).values(), (rows) => sumOf(rows, time));
+    const alike = largest(groupBy(calls, (row) => JSON.stringify(dimsOf(row))).values(), (rows) =>
+      sumOf(rows, time),
+    );
     if (alike) return largest(alike, time)!;
-    throw new TracebookError("bad-argument", `${CALL}: the trace has no operator named ${which}. analyze.operators lists them.`);
+    throw new TracebookError(
+      "bad-argument",
+      `${CALL}: the trace has no operator named ${which}. analyze.operators lists them.`,
+    );
   }
   checkSliceId(CALL, data, which);
   const row = isDeviceWork(view.kind[which]) ? data.slices.operator[which] : which;
   if (view.kind[row] === Kind.op) return row;
-  throw new TracebookError("bad-argument", `${CALL}: slice ${which} is neither an operator nor a kernel of one.`);
+  throw new TracebookError(
+    "bad-argument",
+    `${CALL}: slice ${which} is neither an operator nor a kernel of one.`,
+  );
 }
 
 function launchesWork({ slices }: TraceData, call: number): boolean {
@@ -53,18 +68,42 @@ function launchesWork({ slices }: TraceData, call: number): boolean {
  * @example
  * await bench.time(bench.operator(trace, "aten::addmm", { threads: 1 }))
  */
-export function operator(trace: TraceHandle, which: number | string, options: Options = {}): Subject {
+export function operator(
+  trace: TraceHandle,
+  which: number | string,
+  options: Options = {},
+): Subject {
   const view = viewOf(trace, CALL);
-  checkOptions(CALL, options, ["device", "arguments", "setup", "threads", "flushL2", "python", "env", "isolate"]);
+  checkOptions(CALL, options, [
+    "device",
+    "arguments",
+    "setup",
+    "threads",
+    "flushL2",
+    "python",
+    "env",
+    "isolate",
+  ]);
   const { data } = view;
   const row = chosenCall(view, which);
   const name = nameAt(data, row)!;
-  const inputs = Object.fromEntries(Object.entries(RECORDED).map(([key, title]) => [key, argumentReader(data, title)(row)]));
+  const inputs = Object.fromEntries(
+    Object.entries(RECORDED).map(([key, title]) => [key, argumentReader(data, title)(row)]),
+  );
   if (!/^\w+::\w+$/.test(name))
-    throw new TracebookError("bad-argument", `${CALL}: ${name} is not an operator that can be called. Take one inside it, such as aten::mm.`);
-  if (!Array.isArray(inputs.dims) || !Array.isArray(inputs.types)) throw notRecorded(data, "input shapes");
+    throw new TracebookError(
+      "bad-argument",
+      `${CALL}: ${name} is not an operator that can be called. Take one inside it, such as aten::mm.`,
+    );
+  if (!Array.isArray(inputs.dims) || !Array.isArray(inputs.types))
+    throw notRecorded(data, "input shapes");
 
-  const { device = launchesWork(data, row) ? "cuda" : "cpu", arguments: given = {}, setup = "", ...rest } = options;
+  const {
+    device = launchesWork(data, row) ? "cuda" : "cpu",
+    arguments: given = {},
+    setup = "",
+    ...rest
+  } = options;
   const subject = python("operator(*args, **kwargs)", {
     ...rest,
     variables: { recorded: { name, ...inputs, device, given } },

@@ -37,7 +37,15 @@ const statements: Kind<Definition> = { open: openVenue, runMarked };
  */
 export function python(statement: string, options: PythonOptions = {}): Subject {
   checkText(`${CALL}: the statement`, statement);
-  checkOptions(CALL, options, ["setup", "variables", "threads", "flushL2", "python", "env", "isolate"]);
+  checkOptions(CALL, options, [
+    "setup",
+    "variables",
+    "threads",
+    "flushL2",
+    "python",
+    "env",
+    "isolate",
+  ]);
   const { setup = "", threads, flushL2: flush = false, env } = options;
   checkText(`${CALL}: setup`, setup);
   if (threads !== undefined) checkCount(`${CALL}: threads`, threads);

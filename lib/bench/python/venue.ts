@@ -105,7 +105,7 @@ class PythonVenue implements Venue {
     const occasion = this.#occasion;
     const { hasPools, usesCuda, warnings } = this.#opened;
     for (const [i, { name, definition }] of this.#members.entries()) {
- for (const warning of warnings[i]) occasion.warn(`${name}: ${warning}`);
+      for (const warning of warnings[i]) occasion.warn(`${name}: ${warning}`);
       if (definition.statement.flush && !usesCuda)
         occasion.warn(`${name} does not use CUDA, so there was no L2 cache to flush.`);
       if (definition.statement.threads && !hasPools)

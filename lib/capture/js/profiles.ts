@@ -4,7 +4,12 @@ import { pathToFileURL } from "node:url";
 import { Profile } from "../../api/profile.ts";
 import { currentHost, RENAMED_SUFFIX } from "../../display/host.ts";
 import { checkCount, checkFunction, checkOptions } from "../../error.ts";
-import { addAllocations, addCpuProfile, type Adjust, type V8Profile } from "../../formats/profile/v8.ts";
+import {
+  addAllocations,
+  addCpuProfile,
+  type Adjust,
+  type V8Profile,
+} from "../../formats/profile/v8.ts";
 import { Tally } from "../../model/health.ts";
 import { ProfileBuilder } from "../../model/profile/builder.ts";
 import type { ProfileContents } from "../../model/profile/profile-data.ts";
@@ -13,7 +18,12 @@ import { checkRate } from "../rate.ts";
 
 const here = new URL(".", import.meta.url).href;
 /** What stands between the event loop and the user's function. */
-const PLUMBING = [here, ...["../../os/scope", "../../display/host", "../../../kernel/"].map((path) => new URL(path, here).href)];
+const PLUMBING = [
+  here,
+  ...["../../os/scope", "../../display/host", "../../../kernel/"].map(
+    (path) => new URL(path, here).href,
+  ),
+];
 
 const adjust: Adjust = (frame) => {
   const { name, file } = frame;
@@ -21,15 +31,22 @@ const adjust: Adjust = (frame) => {
   if (file?.startsWith("node:inspector")) return "drop";
   const url = file?.startsWith("/") ? pathToFileURL(file).href : file;
   if (PLUMBING.some((start) => url?.startsWith(start))) return "skip";
-  const place = file === null ? undefined : currentHost()?.placeInCell?.(file, frame.line ?? 0, frame.column ?? 1);
+  const place =
+    file === null
+      ? undefined
+      : currentHost()?.placeInCell?.(file, frame.line ?? 0, frame.column ?? 1);
   if (place === undefined) return frame;
   // The function that the kernel makes of a cell starts before its first line.
-  if (place === null) return name.startsWith("$$") ? "skip" : { name: "(cell)", file, line: 1, column: null };
+  if (place === null)
+    return name.startsWith("$$") ? "skip" : { name: "(cell)", file, line: 1, column: null };
   return { name: name.replaceAll(RENAMED_SUFFIX, ""), file, ...place };
 };
 
 /** Runs the work in a session, whose end also stops its sampler. */
-function sampling<T>(signal: AbortSignal | undefined, use: (session: Session) => Promise<T>): Promise<T> {
+function sampling<T>(
+  signal: AbortSignal | undefined,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
   return withScope(signal, (scope) => {
     const session = new Session();
     session.connect();
@@ -38,9 +55,31 @@ function sampling<T>(signal: AbortSignal | undefined, use: (session: Session) =>
   });
 }
 
-function profileOf(call: string, work: () => unknown, contents: ProfileContents, tally = new Tally()): Profile {
+/**
+ * V8's sampler does not know code that was compiled inside a running loop before it started, and
+ * gives that time to the caller. Switching coverage on is the one public way to be rid of such code.
+ */
+async function discardOptimisedCode(session: Session): Promise<void> {
+  // Switching it off again would end the coverage that Node is collecting.
+  if (process.env.NODE_V8_COVERAGE) return;
+  await session.post("Profiler.startPreciseCoverage", {});
+  await session.post("Profiler.stopPreciseCoverage");
+}
+
+function profileOf(
+  call: string,
+  work: () => unknown,
+  contents: ProfileContents,
+  tally = new Tally(),
+): Profile {
   const path = work.name || currentHost()?.cell || "function";
-  return new Profile({ ...contents, path, fileBytes: 0, format: call, anomalies: [...tally.found.values()] });
+  return new Profile({
+    ...contents,
+    path,
+    fileBytes: 0,
+    format: call,
+    anomalies: [...tally.found.values()],
+  });
 }
 
 /**
@@ -50,13 +89,17 @@ function profileOf(call: string, work: () => unknown, contents: ProfileContents,
  * @example
  * analyze.functions(await capture.cpu(() => work()))
  */
-export async function cpu(work: () => unknown, options: { rate?: number; signal?: AbortSignal } = {}): Promise<Profile> {
+export async function cpu(
+  work: () => unknown,
+  options: { rate?: number; signal?: AbortSignal } = {},
+): Promise<Profile> {
   checkFunction("capture.cpu", work);
   checkOptions("capture.cpu", options, ["rate", "signal"]);
   const { rate = 1000 } = options;
   checkRate("capture.cpu", rate);
   const { profile } = await sampling(options.signal, async (session) => {
     await session.post("Profiler.enable");
+    await discardOptimisedCode(session);
     await session.post("Profiler.setSamplingInterval", { interval: Math.round(1e6 / rate) });
     await session.post("Profiler.start");
     await work();
@@ -65,7 +108,12 @@ export async function cpu(work: () => unknown, options: { rate?: number; signal?
   const [builder, tally] = [new ProfileBuilder(), new Tally()];
   // Without an end, each sample lasts until the next, and the sampler's slow start is nobody's time.
   addCpuProfile({ ...profile, endTime: undefined }, builder, { tally }, adjust);
-  return profileOf("capture.cpu", work, { unit: "microseconds", measure: "time", ...builder.result }, tally);
+  return profileOf(
+    "capture.cpu",
+    work,
+    { unit: "microseconds", measure: "time", ...builder.result },
+    tally,
+  );
 }
 
 interface HeapOptions {
@@ -89,12 +137,19 @@ export async function heap(work: () => unknown, options: HeapOptions = {}): Prom
   const { live = false, interval = 16_384 } = options;
   checkCount("capture.heap: interval", interval);
   const { profile } = await sampling(options.signal, async (session) => {
-    const dead = { includeObjectsCollectedByMajorGC: !live, includeObjectsCollectedByMinorGC: !live };
+    const dead = {
+      includeObjectsCollectedByMajorGC: !live,
+      includeObjectsCollectedByMinorGC: !live,
+    };
     await session.post("HeapProfiler.startSampling", { samplingInterval: interval, ...dead });
     const result = await work();
     return { ...(await session.post("HeapProfiler.stopSampling")), result };
   });
   const builder = new ProfileBuilder();
   addAllocations(profile as unknown as V8Profile, builder, adjust);
-  return profileOf("capture.heap", work, { unit: "bytes", measure: live ? "alive at the end" : "allocated", ...builder.result });
+  return profileOf("capture.heap", work, {
+    unit: "bytes",
+    measure: live ? "alive at the end" : "allocated",
+    ...builder.result,
+  });
 }

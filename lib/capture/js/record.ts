@@ -36,8 +36,8 @@ export function range<T>(name: string, work: () => T): T {
   region.start = performance.now();
   try {
     const result = work();
-    region.isAsync = result instanceof Promise;
-    return result instanceof Promise ? (result.finally(close) as T) : result;
+    region.isAsync = typeof (result as PromiseLike<unknown> | undefined)?.then === "function";
+    return region.isAsync ? (Promise.resolve(result).finally(close) as T) : result;
   } finally {
     if (!region.isAsync) close();
   }
@@ -59,7 +59,13 @@ function* traceText(regions: Region[], collections: PerformanceEntry[]): Generat
   };
   const base = BigInt(Math.round(performance.timeOrigin * 1e3)) * 1000n;
   yield `{"baseTimeNanoseconds":${base},"traceEvents":[`;
-  yield JSON.stringify({ ph: "M", name: "thread_name", pid, tid: pid, args: { name: "JavaScript" } });
+  yield JSON.stringify({
+    ph: "M",
+    name: "thread_name",
+    pid,
+    tid: pid,
+    args: { name: "JavaScript" },
+  });
   for (const [id, { name, start, end, isAsync }] of regions.entries()) {
     if (!isAsync) {
       yield event({ ph: "X", cat: "user_annotation", name }, start, end);
@@ -69,7 +75,9 @@ function* traceText(regions: Region[], collections: PerformanceEntry[]): Generat
     yield event({ ph: "b", cat: "range", name, id }, start);
     if (!Number.isNaN(end)) yield event({ ph: "e", cat: "range", name, id }, end);
   }
-  for (const { startTime, duration, detail } of collections as (PerformanceEntry & { detail: { kind: number } })[]) {
+  for (const { startTime, duration, detail } of collections as (PerformanceEntry & {
+    detail: { kind: number };
+  })[]) {
     const name = COLLECTIONS[detail.kind] ?? "GC";
     yield event({ ph: "X", cat: "gc", name }, startTime, startTime + duration);
   }
@@ -83,7 +91,10 @@ function* traceText(regions: Region[], collections: PerformanceEntry[]): Generat
  * @example
  * plot.timeline(await capture.record(() => handle(request)))
  */
-export async function record(work: () => unknown, options: { signal?: AbortSignal } = {}): Promise<Trace> {
+export async function record(
+  work: () => unknown,
+  options: { signal?: AbortSignal } = {},
+): Promise<Trace> {
   checkFunction("capture.record", work);
   checkOptions("capture.record", options, ["signal"]);
   return withScope(options.signal, async (scope) => {
@@ -96,7 +107,9 @@ export async function record(work: () => unknown, options: { signal?: AbortSigna
     whole.end = performance.now();
     recordings.delete(regions);
     const ended = regions.map((region) => ({ ...region }));
-    const pauses = (await collections.take()).filter(({ startTime }) => startTime >= whole.start && startTime < whole.end);
+    const pauses = (await collections.take()).filter(
+      ({ startTime }) => startTime >= whole.start && startTime < whole.end,
+    );
     const path = join(scope.folder(), "trace.json");
     await writePieces(path, traceText(ended, pauses), scope.signal);
     return loadCaptured(path, "capture.record", scope.signal);

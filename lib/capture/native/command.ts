@@ -54,7 +54,13 @@ function openSampler(period: number): { sampler: NativeSampler; seesKernel: bool
   }
 }
 
-function profileOf(name: string, records: Records, period: number, end: ChildEnd, seesKernel: boolean): Profile {
+function profileOf(
+  name: string,
+  records: Records,
+  period: number,
+  end: ChildEnd,
+  seesKernel: boolean,
+): Profile {
   const builder = new ProfileBuilder();
   const nameOf = namer();
   const named = records.locations.map((location) => ({ ...nameOf(location), file: location.file }));
@@ -62,24 +68,46 @@ function profileOf(name: string, records: Records, period: number, end: ChildEnd
   const stacks = [...records.stacks.values()];
   for (const { program, places, inKernel, count } of stacks) {
     const own = places.map((place) => frames[place]).reverse();
-    builder.addStack([builder.frame(`[${program}]`), ...own, ...(inKernel ? [builder.frame(KERNEL)] : [])], count * period);
+    builder.addStack(
+      [builder.frame(`[${program}]`), ...own, ...(inKernel ? [builder.frame(KERNEL)] : [])],
+      count * period,
+    );
   }
   if (!seesKernel) builder.addStack([builder.frame(KERNEL)], end.systemCpu);
 
   const count = (some: typeof stacks): number => sumOf(some, (stack) => stack.count);
-  const bare = stacks.filter(({ places, inKernel }) => !inKernel && named[places[0]]?.isKnown === false);
-  const worst = largest(groupBy(bare, ({ places }) => named[places[0]].file), ([, some]) => count(some))?.[0];
+  const bare = stacks.filter(
+    ({ places, inKernel }) => !inKernel && named[places[0]]?.isKnown === false,
+  );
+  const worst = largest(
+    groupBy(bare, ({ places }) => named[places[0]].file),
+    ([, some]) => count(some),
+  )?.[0];
   const shallow = stacks.filter(({ places }) => places.length <= 1);
-  const notable = (some: typeof stacks): number => (count(some) > NOTABLE * count(stacks) ? count(some) : 0);
+  const notable = (some: typeof stacks): number =>
+    count(some) > NOTABLE * count(stacks) ? count(some) : 0;
   const failure = failureOf(end);
   const anomalies: Anomaly[] = [
     { code: "program-failed", count: Number(Boolean(failure)), example: failure ?? "" },
-    { code: "unread-samples", count: records.lost, example: "they came faster than they were read, so lower the rate" },
+    {
+      code: "unread-samples",
+      count: records.lost,
+      example: "they came faster than they were read, so lower the rate",
+    },
     { code: "sampling-throttled", count: Number(records.wasThrottled), example: "" },
     { code: "no-symbols", count: notable(bare), example: worst || "code made at run time" },
-    { code: "short-stacks", count: notable(shallow), example: formatShare(count(shallow) / count(stacks)) },
+    {
+      code: "short-stacks",
+      count: notable(shallow),
+      example: formatShare(count(shallow) / count(stacks)),
+    },
   ];
-  const source = { path: name, fileBytes: 0, format: CALL, anomalies: anomalies.filter((one) => one.count > 0) };
+  const source = {
+    path: name,
+    fileBytes: 0,
+    format: CALL,
+    anomalies: anomalies.filter((one) => one.count > 0),
+  };
   return new Profile({ unit: "microseconds", measure: "CPU time", ...builder.result, ...source });
 }
 
@@ -90,7 +118,10 @@ function profileOf(name: string, records: Records, period: number, end: ChildEnd
  * @example
  * analyze.functions(await capture.command(["./solver", "input.txt"]))
  */
-export async function command(argv: readonly (string | number)[], options: Options = {}): Promise<Profile> {
+export async function command(
+  argv: readonly (string | number)[],
+  options: Options = {},
+): Promise<Profile> {
   const list = checkedArgv(CALL, argv);
   checkOptions(CALL, options, ["rate", "env", "cwd", "signal"]);
   checkEnvironment(CALL, options.env);
@@ -105,7 +136,10 @@ export async function command(argv: readonly (string | number)[], options: Optio
     scope.defer(() => sampler.close());
     const child = start();
     const records = new Records(Math.abs(child.pid()));
-    const timer = setInterval(() => records.add(sampler.drain(), false), Math.min(50, (SAMPLES_A_DRAIN * period) / 1e3));
+    const timer = setInterval(
+      () => records.add(sampler.drain(), false),
+      Math.min(50, (SAMPLES_A_DRAIN * period) / 1e3),
+    );
     scope.defer(() => clearInterval(timer));
     const end = await child.ended;
     scope.signal.throwIfAborted();

@@ -12,6 +12,8 @@ export interface Location {
   file: string;
   offset: number;
   pid: number;
+  /** In milliseconds since 1970. */
+  mappedAt: number;
 }
 
 export interface Stack {
@@ -27,6 +29,7 @@ interface Mapping {
   end: number;
   offset: number;
   file: string;
+  mappedAt: number;
 }
 
 interface Process {
@@ -36,12 +39,15 @@ interface Process {
   placeOf: Map<number, number | undefined>;
 }
 
-const wide = (record: Buffer, at: number): number => record.readUInt32LE(at) + record.readUInt32LE(at + 4) * 2 ** 32;
+const wide = (record: Buffer, at: number): number =>
+  record.readUInt32LE(at) + record.readUInt32LE(at + 4) * 2 ** 32;
 
-const textAt = (record: Buffer, at: number): string => record.toString("utf8", at, record.indexOf(0, at));
+const textAt = (record: Buffer, at: number): string =>
+  record.toString("utf8", at, record.indexOf(0, at));
 
 /** A sample has its time after its ids, and any other record at its end. */
-const timeOf = (record: Buffer): number => wide(record, record.readUInt32LE(0) === SAMPLE ? 16 : record.length - 8);
+const timeOf = (record: Buffer): number =>
+  wide(record, record.readUInt32LE(0) === SAMPLE ? 16 : record.length - 8);
 
 export class Records {
   readonly locations: Location[] = [];
@@ -62,13 +68,19 @@ export class Records {
     for (let at = 0; at < bytes.length; at += bytes.readUInt16LE(at + 6))
       this.#held.push(bytes.subarray(at, at + bytes.readUInt16LE(at + 6)));
     const ordered = this.#held.sort((a, b) => timeOf(a) - timeOf(b));
-    const count = isLast ? ordered.length : ordered.findLastIndex((record) => timeOf(record) <= this.#safeUntil) + 1;
+    const count = isLast
+      ? ordered.length
+      : ordered.findLastIndex((record) => timeOf(record) <= this.#safeUntil) + 1;
     if (ordered.length > 0) this.#safeUntil = timeOf(ordered.at(-1)!);
     for (const record of ordered.splice(0, count)) this.#follow(record);
   }
 
   #follow(record: Buffer): void {
-    const [type, misc, pid] = [record.readUInt32LE(0), record.readUInt16LE(4), record.readUInt32LE(8)];
+    const [type, misc, pid] = [
+      record.readUInt32LE(0),
+      record.readUInt16LE(4),
+      record.readUInt32LE(8),
+    ];
     if (type === LOST) this.lost += wide(record, 16);
     if (type === THROTTLE) this.wasThrottled = true;
     const parent = type === FORK ? this.#processes.get(record.readUInt32LE(12)) : undefined;
@@ -83,7 +95,7 @@ export class Records {
       const [start, name] = [wide(record, 16), textAt(record, 40)];
       const isMade = /^(\/\/anon|\[anon|\[heap|\/memfd:)/.test(name);
       const [file, offset] = isMade ? ["", start] : [name, wide(record, 32)];
-      process.mappings.push({ start, end: start + wide(record, 24), offset, file });
+      process.mappings.push({ start, end: start + wide(record, 24), offset, file, mappedAt: timeOf(record) / 1e6 });
       process.placeOf.clear();
     } else if (type === SAMPLE) {
       this.#addSample(record, process, pid, (misc & CPU_MODE) === IN_KERNEL);
@@ -92,8 +104,14 @@ export class Records {
 
   #placeOf(process: Process, pid: number, address: number): number | undefined {
     if (process.placeOf.has(address)) return process.placeOf.get(address);
-    const mapping = process.mappings.findLast(({ start, end }) => address >= start && address < end);
-    const place = mapping && this.locations.push({ file: mapping.file, offset: address - mapping.start + mapping.offset, pid }) - 1;
+    const mapping = process.mappings.findLast(
+      ({ start, end }) => address >= start && address < end,
+    );
+    const place =
+      mapping &&
+      this.locations.push({
+        file: mapping.file,
+        offset: address - mapping.start + mapping.offset, pid, mappedAt: mapping.mappedAt }) - 1;
     process.placeOf.set(address, place);
     return place;
   }
@@ -110,6 +128,11 @@ export class Records {
       places.push(place);
     }
     const { program } = process;
-    entryOf(this.stacks, `${program} ${inKernel} ${places.join()}`, () => ({ program, places, inKernel, count: 0 })).count++;
+    entryOf(this.stacks, `${program} ${inKernel} ${places.join()}`, () => ({
+      program,
+      places,
+      inKernel,
+      count: 0,
+    })).count++;
   }
 }

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { remembered } from "../../analyze/core/groups.ts";
 import { readSymbols, type FunctionSymbol } from "../../formats/elf.ts";
@@ -7,8 +8,14 @@ import type { Location } from "./records.ts";
 
 /** What `node --perf-basic-prof`, Python's `-X perf` and others write about the code that they make. */
 function madeSymbols(pid: number): FunctionSymbol[] {
-  const lines = (readIfThere(`/tmp/perf-${pid}.map`) ?? "").matchAll(/^(?:0x)?([\da-f]+) (?:0x)?([\da-f]+) (.+)$/gim);
-  return Array.from(lines, ([, start, size, name]) => ({ start: parseInt(start, 16), end: parseInt(start, 16) + parseInt(size, 16), name }));
+  const lines = (readIfThere(`/tmp/perf-${pid}.map`) ?? "").matchAll(
+    /^(?:0x)?([\da-f]+) (?:0x)?([\da-f]+) (.+)$/gim,
+  );
+  return Array.from(lines, ([, start, size, name]) => ({
+    start: parseInt(start, 16),
+    end: parseInt(start, 16) + parseInt(size, 16),
+    name,
+  }));
 }
 
 const underscores = ({ name }: FunctionSymbol): number => /^_*/.exec(name)![0].length;
@@ -16,7 +23,9 @@ const underscores = ({ name }: FunctionSymbol): number => /^_*/.exec(name)![0].l
 /** A finder of the symbol that holds an offset. The nearest one before it would often be the wrong name. */
 export function symbolFinder(symbols: FunctionSymbol[]): (offset: number) => string | undefined {
   // Of several names for one function, the last here is the one that is used: `malloc`, not `__libc_malloc`.
-  const sorted = symbols.filter(({ start, end }) => end > start).sort((a, b) => a.start - b.start || underscores(b) - underscores(a));
+  const sorted = symbols
+    .filter(({ start, end }) => end > start)
+    .sort((a, b) => a.start - b.start || underscores(b) - underscores(a));
   return (offset) => {
     let [low, high] = [0, sorted.length];
     while (low < high) {
@@ -28,16 +37,30 @@ export function symbolFinder(symbols: FunctionSymbol[]): (offset: number) => str
   };
 }
 
-/** A function from a location to its function's name, and whether that is a real one. */
+/** A function from a location to its function's name, which `isKnown` unless symbols are missing. */
 export function namer(): (location: Location) => { name: string; isKnown: boolean } {
   const finderFor = remembered((source: string | number) =>
     symbolFinder(typeof source === "string" ? readSymbols(source) : madeSymbols(source)),
   );
   const demangled = remembered((symbol: string) => native().demangle(symbol));
-  return ({ file, offset, pid }) => {
+  const changedAt = remembered((file: string) => {
+    try {
+      return statSync(file).ctimeMs;
+    } catch {
+      return Infinity;
+    }
+  });
+  return ({ file, offset, pid, mappedAt }) => {
     if (file.startsWith("[")) return { name: file, isKnown: true };
+    // Another file's symbols would give wrong names. One on a file server may have a time in the future.
+    const changed = file ? changedAt(file) : 0;
+    if (changed === Infinity || (changed > mappedAt && changed <= Date.now() + 1))
+      return { name: `(${basename(file)}, since deleted or replaced)`, isKnown: true };
     const symbol = finderFor(file || pid)(offset);
     if (symbol) return { name: demangled(symbol), isKnown: true };
-    return { name: file ? `(no symbol in ${basename(file)})` : "(code made at run time)", isKnown: false };
+    return {
+      name: file ? `(no symbol in ${basename(file)})` : "(code made at run time)",
+      isKnown: false,
+    };
   };
 }

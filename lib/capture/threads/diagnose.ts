@@ -14,12 +14,15 @@ export interface Surroundings {
   /** What other processes, and the hypervisor, took of those CPUs. */
   others: number;
   stolen: number;
+  /** The work's own CPU time in threads that ended between two readings. */
+  unseen: number;
 }
 
 export interface Diagnosis {
   cores: number;
-  oversubscribed: boolean;
-  busyNeighbour: boolean;
+  /** Null where too much went unseen to tell. */
+  oversubscribed: boolean | null;
+  busyNeighbour: boolean | null;
   advice: string[];
 }
 
@@ -39,7 +42,8 @@ function whatToSet({ threads }: Survey, cores: number): string {
   const byProcess = new Map<number, number>();
   for (const { pid, cpu } of threads) byProcess.set(pid, (byProcess.get(pid) ?? 0) + cpu);
   const processes = countBusy([...byProcess.values()]);
-  if (processes > cores) return `Run at most ${countOf(cores, "process", "processes")} at once, rather than ${processes}, with OMP_NUM_THREADS=1.`;
+  if (processes > cores)
+    return `Run at most ${countOf(cores, "process", "processes")} at once, rather than ${processes}, with OMP_NUM_THREADS=1.`;
   const each = Math.floor(cores / processes);
   const where = processes > 1 ? ` in each of the ${processes} processes` : "";
   return `Use ${countOf(each, "thread")}${where}: torch.set_num_threads(${each}), or OMP_NUM_THREADS=${each} and MKL_NUM_THREADS=${each}, or a pool of that size.`;
@@ -51,8 +55,15 @@ export function diagnose(survey: Survey, around: Surroundings): Diagnosis {
   const over = (amount: (running: number, waiting: number) => number): number =>
     sumOf(spells, ({ running, waiting, dur }) => amount(running, waiting) * dur);
   const wanted = over((running, waiting) => running + waiting);
-  if (length < SHORTEST || wanted === 0)
-    return { cores, oversubscribed: false, busyNeighbour: false, advice: [`It was too short or too idle to judge. Give it work for ${formatTime(SHORTEST)} or more.`] };
+  if (length < SHORTEST || wanted + around.unseen === 0)
+    return {
+      cores,
+      oversubscribed: false,
+      busyNeighbour: false,
+      advice: [
+        `It was too short or too idle to judge. Give it work for ${formatTime(SHORTEST)} or more.`,
+      ],
+    };
 
   // A thread wants one core at most, however long others make it wait. So more than there are is the program's own doing.
   const own = over((running, waiting) => Math.max(0, running + waiting - Math.ceil(cores)));
@@ -60,6 +71,10 @@ export function diagnose(survey: Survey, around: Surroundings): Diagnosis {
   const rest = Math.max(0, waited - own);
   const isThrottled = (around.throttled ?? 0) > NOTABLE * length;
   const oversubscribed = own > NOTABLE * wanted;
+  if (!oversubscribed && around.unseen > over((running) => running) / 2) {
+    const advice = [`Much of its work was in threads or processes too short-lived to be seen, so there is no verdict. Start at most ${Math.ceil(cores)} at once, or keep them in a pool.`];
+    return { cores, oversubscribed: null, busyNeighbour: null, advice };
+  }
   const isWaiting = rest > NOTABLE * wanted || (oversubscribed && rest > NOTABLE * cores * length);
   const busyNeighbour = isWaiting && around.others > rest / 2 && !isThrottled;
 
@@ -73,9 +88,13 @@ export function diagnose(survey: Survey, around: Surroundings): Diagnosis {
       `Other processes took ${inCores(around.others)} of its cores, and its threads waited for them. Stop those, or give it cores of its own with system.launch or taskset.`,
     isThrottled &&
       `Its control group allows ${formatNumber(around.quota!)} cores, and was stopped for ${formatTime(around.throttled!)} for using more. Raise the limit, or keep all that run in the group within it.`,
-    isWaiting && !busyNeighbour && !isThrottled && !oversubscribed &&
+    isWaiting &&
+      !busyNeighbour &&
+      !isThrottled &&
+      !oversubscribed &&
       `Its threads waited ${formatShare(waited / wanted)} of the time though cores were free. They may be bound to the same core: look at OMP_PLACES, KMP_AFFINITY and taskset.`,
-    around.stolen > NOTABLE * length * around.cpus && `The hypervisor took ${inCores(around.stolen)} cores for other machines.`,
+    around.stolen > NOTABLE * length * around.cpus &&
+      `The hypervisor took ${inCores(around.stolen)} cores for other machines.`,
   ].filter((sentence) => sentence !== false);
   const fine = `Its threads had the cores that they wanted: on average it used ${inCores(wanted - waited)} of ${formatNumber(cores)}.`;
   return { cores, oversubscribed, busyNeighbour, advice: advice.length > 0 ? advice : [fine] };

@@ -3,6 +3,7 @@ import { TIME } from "../../analyze/core/call.ts";
 import { orNull } from "../../analyze/core/statistics.ts";
 import { joinBundles } from "../../display/bundle.ts";
 import type { Chart } from "../../display/chart.ts";
+import { formatTime } from "../../display/format.ts";
 import { DISPLAY, type MimeBundle } from "../../display/host.ts";
 import { markup, outputHtml, svgImage } from "../../display/html.ts";
 import { tableBundle } from "../../display/table.ts";
@@ -21,10 +22,10 @@ export class Threads {
   readonly samples: Table;
   /** The cores really available, by affinity and the control group's quota. */
   readonly cores: number;
-  /** Whether the work itself had more threads ready to run than that. */
-  readonly oversubscribed: boolean;
+  /** Whether the work itself had more threads ready to run than that. Null if they were too short-lived to be seen. */
+  readonly oversubscribed: boolean | null;
   /** Whether its threads waited for other processes. */
-  readonly busyNeighbour: boolean;
+  readonly busyNeighbour: boolean | null;
   /** How long the control group was stopped for using up its quota; null without one. */
   readonly throttled: number | null;
   /** What was found and what to set, in sentences. */
@@ -32,7 +33,7 @@ export class Threads {
   readonly #spells: Survey["spells"];
 
   /** @internal */
-  constructor(survey: Survey, around: Surroundings, note: string | false) {
+  constructor(survey: Survey, around: Surroundings) {
     const found = diagnose(survey, around);
     const rows = survey.threads.map((thread) => ({
       ...thread,
@@ -44,9 +45,15 @@ export class Threads {
     this.table = withNote(
       tableOfRows(rows, { tid: null, name: null, cpu: TIME, wait: TIME, pid: null, ...counts }),
       "wait is the time that a thread was ready to run, but had no core.",
-      note,
+      around.unseen > 0 && `${formatTime(around.unseen)} more of CPU time was in threads that ended between two readings.`,
     );
-    this.samples = tableOfRows(survey.samples, { ts: TIME, dur: TIME, tid: null, cpu: TIME, wait: TIME });
+    this.samples = tableOfRows(survey.samples, {
+      ts: TIME,
+      dur: TIME,
+      tid: null,
+      cpu: TIME,
+      wait: TIME,
+    });
     this.cores = found.cores;
     this.oversubscribed = found.oversubscribed;
     this.busyNeighbour = found.busyNeighbour;
@@ -59,7 +66,10 @@ export class Threads {
   get chart(): Chart {
     const last = this.#spells.at(-1)!;
     const spells = [...this.#spells, { ...last, ts: last.ts + last.dur }];
-    const line = (label: string, value: (spell: typeof last) => number): Parameters<typeof lineChart>[0]["lines"][0] => ({
+    const line = (
+      label: string,
+      value: (spell: typeof last) => number,
+    ): Parameters<typeof lineChart>[0]["lines"][0] => ({
       label,
       samples: spells.map((spell) => ({ ts: spell.ts, value: Number(value(spell).toFixed(2)) })),
     });
@@ -78,7 +88,9 @@ export class Threads {
 
   #bundle(): MimeBundle {
     const advice = {
-      "text/html": outputHtml(markup`${this.advice.map((text) => markup`<div style="margin-bottom:4px"><b>${text}</b></div>`)}`),
+      "text/html": outputHtml(
+        markup`${this.advice.map((text) => markup`<div style="margin-bottom:4px"><b>${text}</b></div>`)}`,
+      ),
       "text/plain": this.advice.join("\n"),
     };
     return joinBundles([advice, tableBundle(this.table, TOP)]);

@@ -35,8 +35,13 @@ export interface Survey {
 /** With `wasRunning`, the first reading is what had been used before. */
 export function surveyOf({ times, readings, threads }: Watch, wasRunning: boolean): Survey {
   const edges = [wasRunning ? times[0] : 0, ...times.slice(1)];
-  const spells = edges.slice(1).map((end, i) => ({ ts: edges[i] - edges[0], dur: end - edges[i], running: 0, waiting: 0 }));
-  const totals = new Map<number, { thread: ThreadTotals; last: number[]; samples: Map<number, ThreadSample> }>();
+  const spells = edges
+    .slice(1)
+    .map((end, i) => ({ ts: edges[i] - edges[0], dur: end - edges[i], running: 0, waiting: 0 }));
+  const totals = new Map<
+    number,
+    { thread: ThreadTotals; last: number[]; samples: Map<number, ThreadSample> }
+  >();
   const about = new Map(threads.map((thread) => [thread.tid, thread]));
   for (let at = 0, moment = 0; at < readings.length; at += READING) {
     const [time, tid, ...now] = readings.subarray(at, at + READING);
@@ -47,7 +52,9 @@ export function surveyOf({ times, readings, threads }: Watch, wasRunning: boolea
       samples: new Map<number, ThreadSample>(),
     }));
     // A thread that ends while it is read has no counts.
-    const gained = now.map((value, i) => (Number.isNaN(value) && state.last[i] > 0 ? 0 : value - state.last[i]));
+    const gained = now.map((value, i) =>
+      Number.isNaN(value) && state.last[i] > 0 ? 0 : value - state.last[i],
+    );
     FIGURES.forEach((figure, i) => (state.thread[figure] += gained[i]));
     state.last = now.map((value, i) => (Number.isNaN(value) ? state.last[i] : value));
 
@@ -59,7 +66,12 @@ export function surveyOf({ times, readings, threads }: Watch, wasRunning: boolea
       const ran = Math.min(cpu, dur - sample.cpu - sample.wait);
       const waited = Math.min(wait, dur - sample.cpu - sample.wait - ran);
       if (ran + waited <= 0) break;
-      [sample.cpu, sample.wait, cpu, wait] = [sample.cpu + ran, sample.wait + waited, cpu - ran, wait - waited];
+      [sample.cpu, sample.wait, cpu, wait] = [
+        sample.cpu + ran,
+        sample.wait + waited,
+        cpu - ran,
+        wait - waited,
+      ];
       spells[i].running += ran / dur;
       spells[i].waiting += waited / dur;
     }
@@ -67,8 +79,13 @@ export function surveyOf({ times, readings, threads }: Watch, wasRunning: boolea
   const states = [...totals.values()];
   return {
     length: edges.at(-1)! - edges[0],
-    threads: states.map(({ thread }) => thread).filter(({ cpu, wait }) => cpu + wait > 0).sort((a, b) => b.cpu - a.cpu),
-    samples: states.flatMap(({ samples }) => [...samples.values()]).sort((a, b) => a.ts - b.ts || a.tid - b.tid),
+    threads: states
+      .map(({ thread }) => thread)
+      .filter(({ cpu, wait }) => cpu + wait > 0)
+      .sort((a, b) => b.cpu - a.cpu),
+    samples: states
+      .flatMap(({ samples }) => [...samples.values()])
+      .sort((a, b) => a.ts - b.ts || a.tid - b.tid),
     spells,
   };
 }

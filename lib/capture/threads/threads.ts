@@ -1,11 +1,10 @@
 import { basename } from "node:path";
 import { sumOf } from "../../analyze/core/statistics.ts";
-import { formatTime } from "../../display/format.ts";
 import { checkOptions, TracebookError } from "../../error.ts";
 import { native, needLinux, type Watch } from "../../os/addon.ts";
 import { cpuQuota } from "../../os/cgroup.ts";
 import { checkEnd, launcher, type CommandOptions } from "../../os/child.ts";
-import { cpuTimes } from "../../os/cpu-times.ts";
+import { cpuOf, cpuTimes } from "../../os/cpu-times.ts";
 import { checkedArgv, checkEnvironment } from "../../os/programs.ts";
 import { withScope, type Scope } from "../../os/scope.ts";
 import { allowedCpus, readTopology } from "../../os/topology.ts";
@@ -18,10 +17,12 @@ const CALL = "capture.threads";
 const INTERVAL = 20_000;
 /** A thread with less than this share of the busiest one's time does not widen the cores. */
 const MINOR = 0.05;
+/** How far a process's total, which Linux gives in ticks, can be from that of its threads. */
+const ROUNDING = 30_000;
 
 type Work = readonly (string | number)[] | string | (() => unknown);
 
-/** Starts the work, calls `watch` with its process, and gives the CPU time of all of it if that is known. */
+/** Starts the work, calls `watch` with its process, and gives the CPU time of a command. */
 type Run = (watch: (pid: number) => void) => Promise<number | undefined>;
 
 async function prepare(work: Work, options: CommandOptions, scope: Scope): Promise<Run> {
@@ -36,7 +37,8 @@ async function prepare(work: Work, options: CommandOptions, scope: Scope): Promi
       return end.cpu;
     };
   }
-  if (options.env ?? options.cwd) throw new TracebookError("bad-argument", `${CALL}: env and cwd are only for a command.`);
+  if (options.env ?? options.cwd)
+    throw new TracebookError("bad-argument", `${CALL}: env and cwd are only for a command.`);
   if (typeof work === "function") {
     return async (watch) => {
       watch(process.pid);
@@ -55,17 +57,25 @@ async function prepare(work: Work, options: CommandOptions, scope: Scope): Promi
 }
 
 /** Notes what the rest of the machine has used so far, and gives a function for what it has used since. */
-function startSurroundings(): () => (survey: Survey, ownCpu: number) => Surroundings {
+function startSurroundings(): () => (survey: Survey, ownCpu: number) => Omit<Surroundings, "unseen"> {
   const quota = cpuQuota();
   const [before, throttledBefore] = [cpuTimes(), quota?.throttling().time];
   return () => {
-    const [after, throttled] = [cpuTimes(), quota ? quota.throttling().time - throttledBefore! : NaN];
+    const [after, throttled] = [
+      cpuTimes(),
+      quota ? quota.throttling().time - throttledBefore! : NaN,
+    ];
     return ({ threads }, ownCpu) => {
-      const seen = threads.filter(({ cpu }) => cpu >= MINOR * threads[0].cpu).flatMap((thread) => thread.cpus);
+      const seen = threads
+        .filter(({ cpu }) => cpu >= MINOR * threads[0].cpu)
+        .flatMap((thread) => thread.cpus);
       // OpenMP can bind each thread to a CPU of its own, and leave the rest unused.
       const cpus = [...new Set(seen.length > 0 ? seen : allowedCpus())];
-      const used = (key: "busy" | "stolen"): number => sumOf(cpus, (id) => after.get(id)![key] - before.get(id)![key]);
-      const cores = readTopology()?.filter(({ id }) => cpus.includes(id)).map(({ core }) => core);
+      const used = (key: "busy" | "stolen"): number =>
+        sumOf(cpus, (id) => after.get(id)![key] - before.get(id)![key]);
+      const cores = readTopology()
+        ?.filter(({ id }) => cpus.includes(id))
+        .map(({ core }) => core);
       return {
         cpus: cpus.length,
         physicalCores: new Set(cores ?? cpus).size,
@@ -86,22 +96,33 @@ function startSurroundings(): () => (survey: Survey, ownCpu: number) => Surround
  * @example
  * await capture.threads("for _ in range(50): model(batch)")
  */
-export async function threads(work: Work, options: CommandOptions & { signal?: AbortSignal } = {}): Promise<Threads> {
+export async function threads(
+  work: Work,
+  options: CommandOptions & { signal?: AbortSignal } = {},
+): Promise<Threads> {
   checkOptions(CALL, options, ["env", "cwd", "signal"]);
   checkEnvironment(CALL, options.env);
   needLinux(CALL);
   if (Number.isNaN(native().readWait()))
-    throw new TracebookError("unsupported", `${CALL} needs /proc/PID/schedstat, which this kernel or sandbox does not keep.`);
+    throw new TracebookError(
+      "unsupported",
+      `${CALL} needs /proc/PID/schedstat, which this kernel or sandbox does not keep.`,
+    );
   return withScope(options.signal, async (scope) => {
     const run = await prepare(work, options, scope);
     const endSurroundings = startSurroundings();
     let stop!: () => Watch;
-    const wholeCpu = await run((pid) => scope.defer((stop = native().watchThreads(pid, INTERVAL))));
+    let usedSince!: () => number;
+    const commandCpu = await run((pid) => {
+      const before = cpuOf(pid);
+      usedSince = () => cpuOf(pid) - before;
+      scope.defer((stop = native().watchThreads(pid, INTERVAL)));
+    });
     const [watch, surroundings] = [stop(), endSurroundings()];
-    const survey = surveyOf(watch, wholeCpu === undefined);
+    const survey = surveyOf(watch, commandCpu === undefined);
+    const wholeCpu = commandCpu ?? usedSince() - (typeof work === "function" ? watch.ownCpu : 0);
     const seen = sumOf(survey.threads, ({ cpu }) => cpu);
-    const unseen = (wholeCpu ?? seen) - seen;
-    const note = unseen > MINOR * wholeCpu! && `${formatTime(unseen)} more of CPU time was in threads that ended between two readings.`;
-    return new Threads(survey, surroundings(survey, Math.max(seen, wholeCpu ?? 0) + watch.ownCpu), note);
+    const unseen = wholeCpu - seen > Math.max(ROUNDING, MINOR * wholeCpu) ? wholeCpu - seen : 0;
+    return new Threads(survey, { ...surroundings(survey, seen + unseen + watch.ownCpu), unseen });
   });
 }

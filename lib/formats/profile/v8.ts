@@ -41,14 +41,26 @@ function placeOf(node: V8Node, above: number, builder: ProfileBuilder, adjust?: 
   const { functionName, url, lineNumber = -1, columnNumber = -1 } = node.callFrame ?? node;
   if (above === DROPPED || (above === ROOT && functionName === "(root)")) return above;
   const offset = node.callFrame ? 1 : 0;
-  const given = { name: functionName || "(anonymous)", file: url || null, line: lineNumber + offset, column: columnNumber + offset };
+  const given = {
+    name: functionName || "(anonymous)",
+    file: url || null,
+    line: lineNumber + offset,
+    column: columnNumber + offset,
+  };
   const frame = adjust?.(given) ?? given;
   if (typeof frame === "string") return frame === "skip" ? above : DROPPED;
-  return builder.node(above, builder.frame(frame.name, frame.file, frame.line ?? 0, frame.column ?? 0));
+  return builder.node(
+    above,
+    builder.frame(frame.name, frame.file, frame.line ?? 0, frame.column ?? 0),
+  );
 }
 
 /** Adds the profile's nodes to the tree, and gives the place there of each. */
-function placeNodes({ nodes = [], head }: V8Profile, builder: ProfileBuilder, adjust?: Adjust): Map<V8Node, number> {
+function placeNodes(
+  { nodes = [], head }: V8Profile,
+  builder: ProfileBuilder,
+  adjust?: Adjust,
+): Map<V8Node, number> {
   const byId = new Map(nodes.map((node) => [node.id, node]));
   for (const node of nodes) {
     const parent = node.parent === undefined ? undefined : byId.get(node.parent);
@@ -98,7 +110,12 @@ function addSamples(
 }
 
 /** Like DevTools, shares the recording's length out by hit counts where the file has those. */
-export function addCpuProfile(profile: V8Profile, builder: ProfileBuilder, reading: Pick<Reading, "tally">, adjust?: Adjust): void {
+export function addCpuProfile(
+  profile: V8Profile,
+  builder: ProfileBuilder,
+  reading: Pick<Reading, "tally">,
+  adjust?: Adjust,
+): void {
   const places = placeNodes(profile, builder, adjust);
   const hits = [...places.keys()].reduce((sum, { hitCount = 0 }) => sum + hitCount, 0);
   // A profile that came in chunks has no end, and counts that were taken part of the way through.
@@ -106,7 +123,8 @@ export function addCpuProfile(profile: V8Profile, builder: ProfileBuilder, readi
   if (hits === 0 || isStreamed) return addSamples(profile, places, builder, reading);
   const interval = lengthOf(profile) / hits;
   if (!(interval > 0)) throw new RangeError("it does not say how long it ran");
-  for (const [{ hitCount = 0 }, place] of places) if (place !== DROPPED) builder.add(place, hitCount * interval);
+  for (const [{ hitCount = 0 }, place] of places)
+    if (place !== DROPPED) builder.add(place, hitCount * interval);
 }
 
 export function addAllocations(profile: V8Profile, builder: ProfileBuilder, adjust?: Adjust): void {

@@ -24,7 +24,7 @@ export const hyperfine: ResultsFormat = {
       const times = asList(row.times ?? [], `the times of ${name}`).map(time);
       const codes = asList(row.exit_codes ?? [], `the exit codes of ${name}`);
       const failures = codes.filter((code) => code !== 0).length;
-const isSteady = new Set(codes).size === 1 && codes[0] !== null;
+      const isSteady = new Set(codes).size === 1 && codes[0] !== null;
       const [user, system] = [row.user, row.system].map(amountOrNull);
       return {
         name,
@@ -32,7 +32,11 @@ const isSteady = new Set(codes).size === 1 && codes[0] !== null;
         batches: times.length > 0 ? [{ calls: 1, times }] : [],
         ...(times.length === 0 && { stated: { median: time(row.median), mean: time(row.mean) } }),
         figures: user === null || system === null ? {} : { cpu: (user + system) * 1e6 },
-        ...(failures > 0 && { failure: isSteady ? `it ended with status ${Number(codes[0])}` : `${failures} of its ${codes.length} runs failed` }),
+        ...(failures > 0 && {
+          failure: isSteady
+            ? `it ended with status ${Number(codes[0])}`
+            : `${failures} of its ${codes.length} runs failed`,
+        }),
       };
     });
     return imported(this.name, entries);

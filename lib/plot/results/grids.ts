@@ -153,7 +153,12 @@ export function pivotGrid(data: ResultsData, points: Entry[][]): GridColumn[] {
       column("", (entry) => {
         const value = figuresOf(entry)[key];
         if (value === undefined) return { text: "" };
-return { text: key === "itemsPerSecond" ? `${formatCount(Number(value.toPrecision(4)))} items/s` : formatQuantity(value, key) };
+        return {
+          text:
+            key === "itemsPerSecond"
+              ? `${formatCount(Number(value.toPrecision(4)))} items/s`
+              : formatQuantity(value, key),
+        };
       });
     return [
       column(ellipsize(name, NAME_WIDTH), (entry, all) => ({

@@ -63,7 +63,12 @@ export function scaling(results: ResultsHandle, options: { x?: string; y?: Measu
   const data = resultsOf(results, "plot.scaling");
   checkOptions("plot.scaling", options, ["x", "y"]);
   const isScatter = data.kind === "fuzz";
-  const usual = data.kind === "throughput" ? "callsPerSecond" : data.entries[0]?.work?.items ? "itemsPerSecond" : "median";
+  const usual =
+    data.kind === "throughput"
+      ? "callsPerSecond"
+      : data.entries[0]?.work?.items
+        ? "itemsPerSecond"
+        : "median";
   const { y = isScatter && data.baseline !== null ? "ratio" : usual } = options;
   checkChoice("plot.scaling: y", y, Object.keys(TITLES));
   const x = chosenParameter("plot.scaling", data, options.x);

@@ -53,7 +53,7 @@ class Group:
         self.changes[index] = self.settings.note()
 
     def check_can_share(self) -> None:
-        """These decide what is imported, and how it starts, which happens only once in a process."""
+        """These decide what is imported and how it starts, which happens once in a process."""
         for name in ("sys.path", "os.environ"):
             own = [changes[name] for changes in self.changes if name in changes]
             if any(value != own[0] for value in own):

@@ -20,6 +20,8 @@ from typing import Any
 from .source import OWN_FOLDER
 
 LIBRARIES = (os.path.dirname(OWN_FOLDER), sysconfig.get_path("stdlib"), "<frozen", "<string")
+# In microseconds.
+CLOCK_ERROR = 3.0
 
 
 class LineLog:
@@ -53,28 +55,34 @@ class LineLog:
         return self.on_line
 
     def mark(self, events: list[dict[str, Any]], base: int, thread: int) -> None:
-        """Gives each outermost forward operator of the thread its "Calling frame"."""
+        """Gives the thread's operators and annotations their "Calling frame"."""
         spans = [
             (float(event["ts"]), float(event["dur"]), event)
             for event in events
-            if event.get("cat") == "cpu_op" and event.get("tid") == thread and "dur" in event
+            if event.get("cat") in ("cpu_op", "user_annotation")
+            and event.get("tid") == thread
+            and "dur" in event
+            and not event["name"].startswith("ProfilerStep#")
         ]
-        busy_until = -1.0
+
+        def entry_at(moment: float) -> int:
+            return bisect.bisect(self.times, base + round(moment * 1e3)) - 1
+
+        covered_until, backward_until, backward_line = -1.0, -1.0, None
         for start, length, event in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if start < busy_until:
+            if start < covered_until:
                 continue
-            # The middle, because the two clocks can disagree by a microsecond.
-            first, middle, last = (
-                bisect.bisect(self.times, base + round((start + share * length) * 1e3)) - 1
-                for share in (0.25, 0.5, 0.75)
-            )
+            # Not at the very edges, where the two clocks may disagree.
+            margin = min(CLOCK_ERROR, length / 2)
+            entry = entry_at(start + margin)
+            line = self.lines[entry] if entry >= 0 else None
+            if entry == entry_at(start + length - margin):
+                # No line ran inside it, so what it calls has the same one.
+                covered_until = start + length
             # A backward operator has the line of its forward one, which AccumulateGrad lacks.
-            is_backward = bool(re.match("autograd::engine(?!.*AccumulateGrad)", event["name"]))
-            # One with lines inside it, such as a custom Function, leaves the marks to its children.
-            if first != last and not is_backward:
-                continue
-            busy_until = start + length
-            if middle >= 0 and self.lines[middle] and not is_backward:
-                code, line = self.lines[middle]
-                frame = f"{code.co_filename}({line}): {code.co_name}"
+            if re.match("autograd::engine(?!.*AccumulateGrad)", event["name"]):
+                backward_until, backward_line = start + length, line
+            if line and not (start < backward_until and line == backward_line):
+                code, number = line
+                frame = f"{code.co_filename}({number}): {code.co_name}"
                 event.setdefault("args", {})["Calling frame"] = frame

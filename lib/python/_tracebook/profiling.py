@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import cProfile
+import importlib.util
+import itertools
 import json
 import os
 import re
@@ -11,14 +13,17 @@ import sys
 import threading
 import types
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from . import source, values
 from .lines import LineLog
-from .statement import SETUP, STATEMENT
+from .statement import STATEMENT
 
 OWN_FRAME = re.compile(r"(^|/)(_tracebook/\w+\.py|lib/python/start\.py)\(")
 NEEDLESS_WARNINGS = ".*Profiler (won't be using warmup|clears events)"
+
+setups = itertools.count(1)
 
 
 class Exact:
@@ -75,7 +80,11 @@ def profiler(shapes: bool, stacks: bool, memory: bool, cuda: bool | None, **more
     if cuda or (cuda is None and torch.cuda.is_available()):
         activities.append(ProfilerActivity.CUDA)
     return profile(
-        activities=activities, record_shapes=shapes, with_stack=stacks, profile_memory=memory, **more
+        activities=activities,
+        record_shapes=shapes,
+        with_stack=stacks,
+        profile_memory=memory,
+        **more,
     )
 
 
@@ -101,7 +110,9 @@ def profile_statement(
 
     step = as_function(code)
     vars(source.MAIN).update({name: values.decode(value) for name, value in variables.items()})
-    source.evaluate(source.parse(setup, SETUP), SETUP, vars(source.MAIN))
+    # Its functions outlive the capture, so their lines need a name that no other has.
+    name = f"<setup {next(setups)}>"
+    source.evaluate(source.parse(setup, name), name, vars(source.MAIN))
     paths: list[str] = []
     is_whole = True
 
@@ -120,7 +131,9 @@ def profile_statement(
                 for number in range(cycle * schedule["repeat"]):
                     if number > 0:
                         running.step()
-                    is_followed = settings["stacks"] and number % cycle >= cycle - schedule["active"]
+                    is_followed = (
+                        settings["stacks"] and number % cycle >= cycle - schedule["active"]
+                    )
                     sys.settrace(log.on_call if is_followed else tracer)
                     step()
                     sys.settrace(tracer)
@@ -141,14 +154,46 @@ def run_script(argv: list[str]) -> None:
             raise
 
 
+class AfterImport:
+    """As one of `sys.meta_path`, calls a function once a module has been imported."""
+
+    def __init__(self, name: str, then: Callable[[], object]) -> None:
+        self.name, self.then = name, then
+
+    def find_spec(self, name: str, *_: object) -> object:
+        if name != self.name:
+            return None
+        sys.meta_path.remove(self)
+        spec = importlib.util.find_spec(name)
+        sys.meta_path.insert(0, self)
+        if spec:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (execute(module), self.then())
+        return spec
+
+
 def profile_script(argv: list[str], path: str) -> None:
-    warnings.filterwarnings("ignore", NEEDLESS_WARNINGS)
-    with profiler(shapes=True, stacks=False, memory=False, cuda=None) as running:
-        run_script(argv)
-    running.export_chrome_trace(path)
+    """The script imports PyTorch itself, since it may first set variables that PyTorch reads."""
+    running = []
+
+    def start() -> None:
+        warnings.filterwarnings("ignore", NEEDLESS_WARNINGS)
+        running.append(profiler(shapes=True, stacks=False, memory=False, cuda=None))
+        running[0].start()
+
+    sys.meta_path.insert(0, AfterImport("torch", start))
+    run_script(argv)
+    for one in running:
+        one.stop()
+        one.export_chrome_trace(path)
 
 
 def count_calls(argv: list[str]) -> list[dict[str, Any]]:
+    with open(argv[0], errors="replace") as file:
+        text = file.read()
+    # Imported beforehand, PyTorch does not fill the profile; but then it would miss such variables.
+    if "torch" in text and not re.search("environ|putenv|dotenv", text):
+        torch_problem()
     counter = cProfile.Profile()
     counter.runcall(run_script, argv)
     counter.create_stats()

@@ -1,4 +1,4 @@
-"""Makes the arguments of an operator's call again, from what PyTorch's profiler recorded of them."""
+"""Makes the arguments of an operator's call again, from what the profiler recorded of them."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ class Builder:
         self.warnings.append(f"The trace does not record {what}.")
 
     def index_limit(self) -> int:
-        """How many positions the indices may name, where that is known. Position 0 always exists."""
+        """How many positions the indices may name, if that is known. Position 0 always exists."""
         shape = self.inputs[0].dims
         if self.name == "aten::embedding":
             return shape[0]
@@ -82,20 +82,34 @@ class Builder:
     def tensor(self, argument: str, dims: list[int], strides: list[int] | None, kind: str) -> Any:
         torch = self.torch
         dtype = getattr(torch, kind)
-        strides = strides if strides and len(strides) == len(dims) else None
+        if dims and strides == []:
+            raise ValueError(f"{self.name}'s {argument} was not dense: its layout is not known.")
         strides = strides or torch.empty(dims, device="meta").stride()
         size = 0 if 0 in dims else 1 + sum((n - 1) * step for n, step in zip(dims, strides))
         if dtype.is_floating_point or dtype.is_complex:
             data = torch.rand(size) + 0.5
         elif INDICES.search(argument):
             limit = self.index_limit()
-            self.assume(f"the values of {argument}, which are {'random' if limit > 1 else '0'} here")
+            self.assume(
+                f"the values of {argument}, which are {'random' if limit > 1 else '0'} here"
+            )
             data = torch.randint(limit, (size,))
         else:
+            if dims:
+                self.assume(f"the values of {argument}, which are random here")
             data = torch.randint(0, 2, (size,)) if kind == "bool" else torch.randint(1, 9, (size,))
         # A Python number is passed on as a tensor that stays on the host.
         is_number = not dims and kind in ("float64", "int64")
         return data.to("cpu" if is_number else self.device, dtype).as_strided(dims, strides)
+
+    def given(self, argument: Any, value: Any) -> object:
+        """Lists and arrays from JavaScript become the tensors that the schema asks for."""
+        declared = str(argument.real_type)
+        if "Tensor" not in declared:
+            return value
+        items = value if "List" in declared else [value]
+        made = [None if one is None else self.torch.as_tensor(one).to(self.device) for one in items]
+        return made if "List" in declared else made[0]
 
     def value(self, argument: Any, recorded: Input) -> object:
         declared = str(argument.real_type)
@@ -155,9 +169,13 @@ def rebuild(
     import torch
 
     if device.startswith("cuda") and not torch.cuda.is_available():
-        raise ValueError(f'{name} ran on a GPU, and this PyTorch has none. Try {{ device: "cpu" }}.')
+        raise ValueError(
+            f'{name} ran on a GPU, and this PyTorch has none. Try {{ device: "cpu" }}.'
+        )
     count = len(types)
-    inputs = [Input(*one) for one in zip(dims, types, strides or [None] * count, values or [""] * count)]
+    inputs = [
+        Input(*one) for one in zip(dims, types, strides or [None] * count, values or [""] * count)
+    ]
     failures = []
     for overload in overloads_for(torch, name, inputs):
         builder, declared = Builder(torch, name, inputs, device), overload._schema.arguments
@@ -165,7 +183,7 @@ def rebuild(
             if unknown := set(given) - {argument.name for argument in declared}:
                 raise ValueError(f"{overload._schema} has no argument {unknown.pop()}.")
             made = {
-                a.name: given[a.name] if a.name in given else builder.value(a, recorded)
+                a.name: builder.given(a, given[a.name]) if a.name in given else builder.value(a, recorded)
                 for a, recorded in zip(declared, inputs)
             }
         except (ValueError, IndexError, TypeError) as error:

@@ -56,7 +56,9 @@ def known_settings() -> dict[str, Setting]:
         with contextlib.suppress(AttributeError):
             *outer, name = path.split(".")
             owner = functools.reduce(getattr, outer, torch)
-            settings[path] = tuple(functools.partial(use, owner, name) for use in (getattr, setattr))
+            settings[path] = tuple(
+                functools.partial(use, owner, name) for use in (getattr, setattr)
+            )
     return settings
 
 
@@ -68,7 +70,7 @@ class Settings:
         self.note()
 
     def note(self) -> dict[str, object]:
-        """Those that differ from the original ones now. A library's count from when it is first seen."""
+        """Those that now differ from what they were when they were first seen."""
         self.known = known_settings()
         self.current = {}
         for name, (read, _) in self.known.items():

@@ -90,7 +90,11 @@ class Statement:
         """Imports those that the set-up starts by importing. Its errors show when it runs."""
         with contextlib.suppress(Exception):
             for node in self.parse()[0].body:
-                names = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+                names = (
+                    [node.module]
+                    if isinstance(node, ast.ImportFrom)
+                    else [a.name for a in node.names]
+                )
                 for name in {name.partition(".")[0] for name in names} & set(libraries):
                     __import__(name)
 

@@ -15,7 +15,6 @@ from . import pools, values
 from .group import Group
 from .statement import Statement, active_cuda
 
-
 groups: dict[int, Group] = {}
 
 
@@ -133,7 +132,9 @@ def call_together(group: int, index: int, callers: int, seconds: float) -> dict[
             stop.set()
 
     with groups[group].using(index) as member:
-        threads = [threading.Thread(target=call, args=[member.twin()], daemon=True) for _ in range(callers)]
+        threads = [
+            threading.Thread(target=call, args=[member.twin()], daemon=True) for _ in range(callers)
+        ]
         start = time.perf_counter()
         try:
             for thread in threads:

@@ -111,6 +111,8 @@ def encode(value: Any) -> object:
         )
         return packed(f"{family}{value.itemsize * 8}", (len(value),), value.tobytes())
     if isinstance(value, Mapping):
+        if len(set(map(str, value))) < len(value):
+            raise TypeError("Keys pass to JavaScript as strings, and two of these would be alike.")
         return {"$": "object", "entries": [[str(key), encode(value[key])] for key in value]}
     if isinstance(value, (set, frozenset)):
         try:
@@ -122,7 +124,7 @@ def encode(value: Any) -> object:
     if isinstance(value, (datetime.date, os.PathLike)):
         return str(value)
     raise TypeError(
-        f"A {type(value).__name__} cannot pass to JavaScript. Numbers, strings, lists, "
+        f"The type {type(value).__name__} cannot pass to JavaScript. Numbers, strings, lists, "
         "dictionaries, arrays, tensors and tables can. To give nothing back, end with None."
     )
 

@@ -215,6 +215,40 @@ describe("the gate", () => {
     expect(own.array("regression").slice(0, 2)).toEqual([true, false]);
   });
 
+  const only = (entry, more = {}) =>
+    resultsWith([entry].flat(), { kind: "time", baseline: null, ...more });
+
+  test("judges a load by its calls a second", () => {
+    const [fast, slow] = [17_000, 2600].map((callsPerSecond) =>
+      only(entryOf("a", () => 50, { figures: { callsPerSecond } })),
+    );
+    expect(analyze.check(fast, slow).get("verdict")).toBe("slower");
+  });
+
+  test("excuses only a little waiting, and only on the busy side", () => {
+    const taking = (time, overloaded) =>
+      only(
+        entryOf("a", (i) => time + i / 1000, { figures: { cpu: 10 } }),
+        { overloaded },
+      );
+    const verdicts = [
+      [taking(10, false), taking(15, true)],
+      [taking(10, true), taking(15, false)],
+      [taking(10, true), taking(100, true)],
+    ].map(([a, b]) => analyze.check(a, b).get("verdict"));
+    expect(verdicts).toEqual(["inconclusive", "slower", "slower"]);
+  });
+
+  test("never pairs points by their position", () => {
+    const over = (name) =>
+      only(
+        [1, 2].map((value) =>
+          entryOf("a", () => value, { point: value, parameters: { [name]: value } }),
+        ),
+      );
+    expect(() => analyze.check(over("n"), over("size"))).toThrow("no benchmark in common");
+  });
+
   test("says when the machines or their settings differ", async () => {
     const here = await system.info();
     const there = {

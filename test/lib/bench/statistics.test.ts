@@ -125,6 +125,15 @@ describe("a verdict", () => {
     expect(results.warnings).toEqual([expect.stringContaining("the ratio is of their means")]);
   });
 
+  test("is withheld where one very slow call would reverse it", () => {
+    const row = against((batch, round) => (batch + round === 0 ? 20_000 : 90)).table.object(1);
+    expect(row).toMatchObject({
+      ratio: expect.closeTo(0.9),
+      high: expect.closeTo(1.42),
+      verdict: "inconclusive",
+    });
+  });
+
   test("mentions slow calls that are too rare to judge", () => {
     const { warnings } = against((batch, round) => (batch + round === 0 ? 38_500 : 100));
     expect(warnings).toEqual([expect.stringMatching(/^new has a ratio of 2.00 if/)]);

@@ -1,5 +1,5 @@
 /** Real subjects. How long they take is never asserted, only what was run and what is reported. */
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { natives } from "../../../lib/bench/js/natives.ts";
@@ -62,6 +62,36 @@ describe("functions", () => {
     await bench.time(work, { ...BRIEFLY, setup: async () => ({}) });
     expect([seen.size, running]).toEqual([calls, 0]);
   });
+
+  test("run each set-up just before its call", async () => {
+    const log: string[] = [];
+    await bench.time(() => log.push("c"), { ...BRIEFLY, setup: () => void log.push("s") });
+    expect(log.join("")).not.toMatch(/ss|cc/);
+  });
+
+  test("say so where a callback cannot be compiled again, and refuse a generator", async () => {
+    const [xs, order] = [[3, 1, 2], (a, b) => a - b];
+    const warningsOf = async (b) =>
+      (await bench.compare({ a: () => xs.toSorted(order), b }, BRIEFLY)).warnings.join();
+    expect(await warningsOf(() => xs.toSorted((a, b) => a - b))).toContain(
+      "A weaker method applies",
+    );
+    expect(await warningsOf(() => xs.toSorted(order))).not.toContain("weaker");
+    await expect(
+      bench.time(function* () {
+        yield 1;
+      }),
+    ).rejects.toThrow("only makes a generator");
+  });
+
+  test.each([
+    [() => Buffer.of(1), () => Buffer.of(2), async (a, b) => a.equals(b), "different results"],
+    [() => ({ u: new URL("a:1") }), () => ({ u: new URL("a:2") }), true, "different results"],
+    [() => [1].values(), () => [1].values(), true, "cannot see inside"],
+    [() => 1000000.5, () => 1000090.5, true, "different results"],
+  ])("do not pass the check as %s and %s", (a, b, check, message) =>
+    expect(bench.compare({ a, b }, { check })).rejects.toThrow(message),
+  );
 
   test("report their garbage collection", async () => {
     const { table } = await bench.time(() => Array.from({ length: 2e6 }, (_, i) => [i]), BRIEFLY);
@@ -137,6 +167,49 @@ describe("Python statements", () => {
     expect(results.system.python.version).toMatch(/Python 3/);
   });
 
+  test("each run under the settings that their own setup made, which end with the run", async () => {
+    await python.run("seen = set()");
+    const statement = "step: int = 1\nseen.add((own, gc.isenabled(), decimal.getcontext().prec))";
+    const setups = ["own = 1; gc.disable()", "own = 2; decimal.getcontext().prec = 5"];
+    const [a, b] = setups.map((setup) =>
+      bench.python(statement, { setup: `import decimal, gc; ${setup}` }),
+    );
+    await bench.compare({ a, b }, BRIEFLY);
+    expect(await python.run("import gc; seen, gc.isenabled()")).toEqual([
+      [
+        [1, false, 28],
+        [2, true, 5],
+      ],
+      true,
+    ]);
+  });
+
+  test("that import from different folders need a process each", async () => {
+    const versions = (isolate) =>
+      Object.fromEntries(
+        ["old", "new"].map((version) => {
+          const path = mkdtempSync(join(folder, version));
+          writeFileSync(join(path, "mine.py"), `version = "${version}"`);
+          const setup = "import sys; sys.path.insert(0, path); import mine";
+          return [version, bench.python("mine.version", { setup, variables: { path }, isolate })];
+        }),
+      );
+    await expect(bench.compare(versions(false))).rejects.toThrow("{ isolate: true }");
+    await expect(bench.compare(versions(true), { check: true })).rejects.toThrow(
+      "'old' against 'new'",
+    );
+  });
+
+  test("say what would not be timed as it looks", async () => {
+    await python.run("size = 1\ndef work(): return size\nasync def later(): pass");
+    const { warnings } = await bench.time(
+      bench.python("work()", { variables: { size: 9 } }),
+      BRIEFLY,
+    );
+    expect(warnings.join()).toContain("see the cells' own size");
+    await expect(bench.time(bench.python("later()"))).rejects.toThrow("only makes a coroutine");
+  });
+
   test("each get their own environment, which is not saved", async () => {
     const [a, b] = ["first-secret", "second-secret"].map((TOKEN) =>
       bench.python("os.environ['TOKEN']", { setup: "import os", env: { TOKEN } }),
@@ -178,9 +251,12 @@ describe("Python statements", () => {
 
   test("run in threads for throughput", async () => {
     await python.run("import threading; names = set()");
-    const subject = bench.python("names.add(threading.active_count()); time.sleep(0.002)", {
-      setup: "import time",
-    });
+    const subject = bench.python(
+      "own = threading.get_ident(); names.add(threading.active_count()); time.sleep(0.002); assert own == threading.get_ident()",
+      {
+        setup: "import time",
+      },
+    );
     await bench.throughput(subject, { seconds: 0.3, callers: 3 });
     expect(await python.run("max(names)")).toBe(4);
   });
@@ -196,13 +272,14 @@ describe("Python statements", () => {
       );
       return [readFileSync(env.CUDA_LOG, "utf8"), table.get("median")];
     };
-    expect((await logOf(false))[0]).toMatch(/^(sk+s)+$/);
-    expect(await logOf(true)).toEqual([expect.stringMatching(/^(sk+s|(frkr)+s)+$/), 250]);
+    expect((await logOf(false))[0]).toMatch(/^k(sk+s)+$/);
+    expect(await logOf(true)).toEqual([expect.stringMatching(/^k((frkr)+s)+$/), 250]);
   });
 });
 
 describe("C++ snippets", () => {
-  const setup = "#include <list>\nstd::list<int> xs{1, 2, 3};";
+  const setup =
+    "#define NDEBUG\n#if 0\n#include <absent>\n#endif\n#include <cassert>\n#include <list>\nassert(false);\nstd::list<int> xs{1, 2, 3};";
 
   test("give their values to the check, whether expressions or declarations", async () => {
     const a = bench.cpp("std::accumulate(xs.begin(), xs.end(), 0) // six", { setup });

@@ -1,0 +1,129 @@
+import { existsSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { describe, expect, test } from "vitest";
+import { isRunning } from "../support/command.ts";
+import { PATIENTLY, sharedKernel } from "../support/kernel.ts";
+import { describeWith, LINUX } from "../support/needs.ts";
+
+const kernel = sharedKernel();
+const json = async (expression: string) =>
+  JSON.parse((await kernel.run(`console.log(JSON.stringify(${expression}))`)).stdout);
+
+describe("profiles of cells", () => {
+  test("have frames with the cell and the line as it was written", async () => {
+    const defined = await kernel.run(`import { analyze, capture } from "tracebook";
+      interface Unused {
+        field: number;
+      }
+      function hot(): number {
+        let sum = 0;
+        for (const end = Date.now() + 200; Date.now() < end; ) for (let i = 0; i < 1e5; i++) sum += Math.sqrt(i);
+        return sum;
+      }`);
+    const cell = `In[${defined.reply.execution_count}]`;
+    const rows = await json(
+      "analyze.functions(await capture.cpu(async () => { await null; hot(); })).objects()",
+    );
+    expect(rows[0]).toMatchObject({ name: "hot", file: cell, line: 5 });
+    expect(JSON.stringify(rows)).not.toMatch(/inspector|dist\/|\$\$/);
+  });
+
+  test("%%profile shows a flame graph, and keeps the cell's variables", async () => {
+    const { text, data } = await kernel.run("%%profile\nconst total = hot();");
+    expect(text).toMatch(/^Profile In\[\d+\][^]*\nhot +In\[\d+\] +5 [^]*\(cell\)/);
+    expect(data["text/html"]).toContain("<script");
+    expect(await kernel.value("total > 0")).toBe("true");
+    expect(
+      (await kernel.run("%%profile heap\nconst big = new Array(1e6).fill(0.5);")).text,
+    ).toMatch(/allocated[^]*MB/);
+  });
+
+  test("name arrow functions and recursive ones as the user did", async () => {
+    await kernel.run("function down(n) { return n ? down(n - 1) : hot(); }\nconst start = () => down(3) + 1;");
+    expect(await json('analyze.functions(await capture.cpu(start)).array("name")')).toEqual(expect.arrayContaining(["start", "down", "hot"]));
+  });
+
+  test("can be interrupted, and made again", async () => {
+    const cell = kernel.start('%%profile\nconsole.log("begun"); for (;;);');
+    await expect.poll(() => cell.stdout, PATIENTLY).toContain("begun");
+    await kernel.interrupt();
+    expect((await cell.done).error.ename).toBe("Interrupted");
+    expect((await kernel.run("%%profile\nhot()")).text).toContain("hot");
+  });
+});
+
+describe("%%python", () => {
+  test("streams its output, shows its last value, and shares variables with python.run", async () => {
+    const cell = await kernel.run(
+      "%%python\nimport sys\nwords = ['`a`', '${b}']\nprint('out'); print('err', file=sys.stderr)\nwords",
+    );
+    expect([cell.stdout, cell.stderr]).toEqual(["out\n", "err\n"]);
+    expect(cell.ofType("display_data")[0].data["text/plain"]).toBe("['`a`', '${b}']");
+    await kernel.run('import { python } from "tracebook"');
+    expect(await json('await python.run("len(words)")')).toBe(2);
+  });
+
+  test("a traceback leads to the lines of its cells", async () => {
+    const defined = await kernel.run("%%python\ndef half(n):\n    return n / 0");
+    const { traceback } = await kernel.run("%%python\n\nhalf(1)");
+    expect(traceback).toMatch(/ZeroDivisionError[^]*File "In\[\d+\]", line 3/);
+    expect(traceback).toContain(
+      `File "In[${defined.reply.execution_count}]", line 3, in half\n    return n / 0`,
+    );
+    expect(traceback).not.toMatch(/_tracebook|%%python/);
+  });
+
+  const interrupted = async (code: string, stream: "stdout" | "stderr", awaited: string) => {
+    const cell = kernel.start(code);
+    await expect.poll(() => cell[stream], PATIENTLY).toContain(awaited);
+    await kernel.interrupt();
+    expect((await cell.done).error.ename).toBe("Interrupted");
+  };
+
+  test("an interrupt keeps the variables, and a second one ends code that ignores the first", async () => {
+    await interrupted(
+      "%%python\nkept = 1\nprint('begun', end='', flush=True)\nwhile True: pass",
+      "stdout",
+      "begun",
+    );
+    expect(await json('await python.run("kept")')).toBe(1);
+    await interrupted(
+      "%%python\nimport signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\nprint('begun')\nwhile True: pass",
+      "stdout",
+      "begun",
+    );
+    await interrupted("%%python\nkept", "stderr", "Interrupt again");
+    const after = await kernel.run("%%python\nkept");
+    expect(after.stderr).toContain("variables are lost");
+    expect(after.traceback).toContain("NameError");
+  });
+});
+
+describeWith([LINUX], "an interrupted capture", () => {
+  test.each(["capture.command", "capture.threads", "system.launch"])(
+    "of %s leaves no process",
+    async (call) => {
+      await kernel.run('import { capture, system } from "tracebook"');
+      const cell = kernel.start(
+        `await ${call}(["sh", "-c", "trap '' INT; sleep 500 & echo $! ended; wait"])`,
+      );
+      await expect.poll(() => cell.stdout, PATIENTLY).toContain("ended");
+      await kernel.interrupt();
+      await cell.done;
+      await expect.poll(() => isRunning(parseInt(cell.stdout)), PATIENTLY).toBe(false);
+    },
+  );
+
+  test("leaves no temporary folder", async () => {
+    const cell = kernel.start(
+      `await system.launch(["sh", "-c", "readlink /proc/$$/fd/2 > new; mv new errors; sleep 500"], { quiet: true })`,
+    );
+    const file = `${kernel.folder}/errors`;
+    await expect.poll(() => existsSync(file), PATIENTLY).toBe(true);
+    const errors = readFileSync(file, "utf8").trim();
+    expect(existsSync(errors)).toBe(true);
+    await kernel.interrupt();
+    await cell.done;
+    expect(existsSync(dirname(errors))).toBe(false);
+  });
+});
