@@ -1,9 +1,10 @@
 import { inspect, isDeepStrictEqual, types } from "node:util";
 import { TracebookError } from "../error.ts";
 
- 
-export type SameResult =
-  boolean | number | ((baseline: any, other: any) => boolean | Promise<boolean>);
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- the results are the user's
+type Test = (baseline: any, other: any) => boolean | Promise<boolean>;
+
+export type SameResult = boolean | number | Test;
 
 /** A sum taken in another order differs by about this much of the largest value. */
 const [SINGLE_PRECISION, DOUBLE_PRECISION] = [1e-4, 1e-9];

@@ -49,7 +49,9 @@ export function encode(value: unknown, name: string, depth = 0): Encoded {
   if (typeof value === "number") {
     if (Object.is(value, -0)) return { $: "number", text: "-0.0" };
     // JSON would round a larger whole number, which is a float already.
-return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value : { $: "number", text: String(value) };
+    return Math.abs(value) <= Number.MAX_SAFE_INTEGER
+      ? value
+      : { $: "number", text: String(value) };
   }
   if (typeof value !== "object") throw refusal(`a ${typeof value}`);
   if (depth > DEEPEST) throw refusal("an object that contains itself");

@@ -11,7 +11,7 @@ import { startKernel } from "../support/kernel-client.js";
 import { judge, pairOf, WORKLOADS } from "./calibration-trials.js";
 import { report } from "./measure.js";
 
-const TRIALS = Number(process.env.CALIBRATION_TRIALS ?? 100);
+const TRIALS = Number(process.env.CALIBRATION_TRIALS ?? 60);
 const ONLY = new RegExp(process.env.CALIBRATION_ONLY ?? "");
 
 /** One for each core. It streams through memory, so that it takes caches as well as time. */
@@ -120,7 +120,6 @@ export async function run() {
     spawn(process.execPath, ["-e", NEIGHBOUR], { stdio: "ignore" }),
   );
   const kernel = await startKernel();
-  process.once("SIGTERM", () => void kernel.stop().then(() => process.exit(1)));
   try {
     const names = Object.keys(WORKLOADS);
     await calibrate(

@@ -39,8 +39,12 @@ describe("profiles of cells", () => {
   });
 
   test("name arrow functions and recursive ones as the user did", async () => {
-    await kernel.run("function down(n) { return n ? down(n - 1) : hot(); }\nconst start = () => down(3) + 1;");
-    expect(await json('analyze.functions(await capture.cpu(start)).array("name")')).toEqual(expect.arrayContaining(["start", "down", "hot"]));
+    await kernel.run(
+      "function down(n) { return n ? down(n - 1) : hot(); }\nconst start = () => down(3) + 1;",
+    );
+    expect(await json('analyze.functions(await capture.cpu(start)).array("name")')).toEqual(
+      expect.arrayContaining(["start", "down", "hot"]),
+    );
   });
 
   test("can be interrupted, and made again", async () => {

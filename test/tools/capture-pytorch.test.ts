@@ -71,17 +71,27 @@ class Square(torch.autograd.Function):
     def backward(context, gradient):
         return gradient.neg()
 w = torch.rand(64, 64, requires_grad=True)`);
-    const trace = await capture.torch("pass\nwith torch.profiler.record_function('r'):\n    y = Square.apply(w)\ny.sum().backward()");
-    const lines = analyze.operators(trace, { by: "source" }).objects().map(({ name, source }) => `${name} ${/\((\d+)\)/.exec(source)?.[1]}`);
-    expect(lines).toEqual(expect.arrayContaining(["r 2", "Square 3", "SquareBackward 3", "aten::mul 5", "aten::neg 8"]));
+    const trace = await capture.torch(
+      "pass\nwith torch.profiler.record_function('r'):\n    y = Square.apply(w)\ny.sum().backward()",
+    );
+    const lines = analyze
+      .operators(trace, { by: "source" })
+      .objects()
+      .map(({ name, source }) => `${name} ${/\((\d+)\)/.exec(source)?.[1]}`);
+    expect(lines).toEqual(
+      expect.arrayContaining(["r 2", "Square 3", "SquareBackward 3", "aten::mul 5", "aten::neg 8"]),
+    );
   });
 
   test("bench.operator refuses a sparse input, and takes indices", async () => {
     const setup = "import torch; x = torch.rand(4, 4); s = x.to_sparse(); i = torch.tensor([1])";
     const trace = await capture.torch("torch.mm(s, x); x[i]", { setup });
-    const time = (name, options?) => bench.time(bench.operator(trace, name, options), { seconds: 0.01 });
+    const time = (name, options?) =>
+      bench.time(bench.operator(trace, name, options), { seconds: 0.01 });
     await expect(time("aten::mm")).rejects.toThrow("was not dense");
-    expect((await time("aten::index", { arguments: { indices: [[0, 1]] } })).table.numRows()).toBe(1);
+    expect((await time("aten::index", { arguments: { indices: [[0, 1]] } })).table.numRows()).toBe(
+      1,
+    );
   });
 
   test("does not disturb torch.compile", async () => {
@@ -201,7 +211,7 @@ describeWith([PYTORCH, TRACES], "bench.operator", () => {
           setup,
           variables: { recorded: decode(variables.recorded) },
           active: 1,
-        warmup: 0,
+          warmup: 0,
           stacks: false,
         })
         .catch((error) => void refused.push(`${name}: ${error.message.split("\n")[0]}`));

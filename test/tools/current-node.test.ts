@@ -11,6 +11,8 @@ describeWith([CURRENT_NODE], "on a current Node", () => {
     const code = `import { bench } from "tracebook";
       const { warnings, table } = await bench.compare({ a: () => Math.random(), b: Math.random.bind(Math) }, { seconds: 0.05 });
       console.log(warnings.some((warning) => warning.includes("weaker")), table.numRows());`;
-    expect(run(CURRENT_NODE.path, ["--input-type=module", "-e", code], {}, packageRoot)).toMatchObject({ stdout: "false 2\n", stderr: "" });
+    expect(
+      run(CURRENT_NODE.path, ["--input-type=module", "-e", code], {}, packageRoot),
+    ).toMatchObject({ stdout: "false 2\n", stderr: "" });
   });
 });

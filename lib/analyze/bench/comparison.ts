@@ -22,7 +22,7 @@ export interface Comparison {
 const LEAST_DOUBT = 0.0025;
 /** Means are noisy, so they take over only on strong evidence. */
 const MEANS_ALPHA = 0.002;
-/** A ratio of means that is off by this factor is mentioned, and if it is on the other side of 1, leaves no verdict. */
+/** A ratio of means that is off by this factor is worth a warning. */
 export const UNSEEN = 1.15;
 const TINY = 1e-9;
 
@@ -32,9 +32,20 @@ const logRatio = (top: number, bottom: number): number =>
 const typicalLogRatio = (top: number[], bottom: number[]): number =>
   median(top.map((time, round) => logRatio(time, bottom[round])))!;
 
-/** A wait that began before the clock started can exceed the time. */
-const undisturbed = ({ times, waits }: Batch): number[] =>
-  times.map((time, i) => (waits && waits[i] < time ? time - waits[i] : time));
+/** Without waits for a core. One just outside the clock's reach counts too, so no time is cut below the usual. */
+function undisturbed({ times, waits }: Batch): number[] {
+  if (!waits) return times;
+  const usual = median(times.map((time, i) => (waits[i] < time ? time - waits[i] : time)))!;
+  return times.map((time, i) => Math.max(time - waits[i], Math.min(time, usual)));
+}
+
+/** How far the logarithm of the ratio of totals is from `centre`: with all batches, and without the one that sways it most. */
+function ofTotals(totals: number[][], centre: number): [all: number, repeated: number] {
+  const [top, bottom] = [0, 1].map((side) => sumOf(totals, (pair) => pair[side]));
+  const without = totals.map(([a, b]) => logRatio(top - a, bottom - b) - centre);
+  const all = logRatio(top, bottom) - centre;
+  return [all, all > 0 ? Math.min(...without) : Math.max(...without)];
+}
 
 export function compareEntries(
   subject: Entry,
@@ -57,23 +68,19 @@ export function compareEntries(
 
   const values = isOfMeans ? typical.map((value, i) => value + tails[i]) : typical;
   const { centre, interval } = centreOf(values, alpha);
-  const ofMeans = logRatio(
-    sumOf(totals, ([top]) => top),
-    sumOf(totals, ([, bottom]) => bottom),
-  );
-  const found = {
-    ratio: Math.exp(centre),
-    isOfMeans,
-    unseen: isOfMeans ? 1 : Math.exp(ofMeans - centreOf(steady, alpha).centre),
-  };
+  const [unseen, repeated] = isOfMeans
+    ? [1, 1]
+    : ofTotals(totals, centreOf(steady, alpha).centre).map(Math.exp);
+  const found = { ratio: Math.exp(centre), isOfMeans, unseen };
   if (!interval) return { ...found, low: null, high: null, verdict: "inconclusive" };
 
   const doubt = Math.max(LEAST_DOUBT, subject.doubt ?? 0, baseline.doubt ?? 0);
   let low = Math.exp(centre - Math.hypot(centre - interval.low, doubt));
   let high = Math.exp(centre + Math.hypot(interval.high - centre, doubt));
-  const withRare = found.ratio * found.unseen;
-  if (found.unseen > UNSEEN && high < withRare && withRare > 1 && low <= 1) high = withRare;
-  if (found.unseen < 1 / UNSEEN && low > withRare && withRare < 1 && high >= 1) low = withRare;
+  // One stall may be anybody's fault, but several on one side could reverse the verdict.
+  const withRare = found.ratio * unseen;
+  if (repeated > UNSEEN && low <= 1 && withRare > 1) high = Math.max(high, withRare);
+  if (repeated < 1 / UNSEEN && high >= 1 && withRare < 1) low = Math.min(low, withRare);
   const isClose = low >= 1 - tolerance && high <= 1 + tolerance;
   const verdict =
     low > 1 ? "slower" : high < 1 ? "faster" : isClose ? "equivalent" : "inconclusive";

@@ -57,7 +57,8 @@ const micros = (): number => performance.now() * 1e3;
 
 /** V8 inlines none of these built-ins, so a callback written in the call is a new function each time, out of reach. */
 const FRESH_CALLBACK = /\.(?:sort|toSorted|flatMap)\(\s*(?:function\b|\w+\s*=>|\([^()]*\)\s*=>)/;
-const FRESH_CALLBACK_DOUBT = 0.01;
+/** Two copies of such code have stayed over 1.5% apart, even with all optimised code discarded for each batch. */
+const FRESH_CALLBACK_DOUBT = 0.02;
 
 class JavaScriptVenue implements Venue {
   readonly blockTime = BLOCK;

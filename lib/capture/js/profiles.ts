@@ -15,6 +15,7 @@ import { ProfileBuilder } from "../../model/profile/builder.ts";
 import type { ProfileContents } from "../../model/profile/profile-data.ts";
 import { withScope } from "../../os/scope.ts";
 import { checkRate } from "../rate.ts";
+import { discardOptimisedCode } from "./optimised-code.ts";
 
 const here = new URL(".", import.meta.url).href;
 /** What stands between the event loop and the user's function. */
@@ -55,17 +56,6 @@ function sampling<T>(
   });
 }
 
-/**
- * V8's sampler does not know code that was compiled inside a running loop before it started, and
- * gives that time to the caller. Switching coverage on is the one public way to be rid of such code.
- */
-async function discardOptimisedCode(session: Session): Promise<void> {
-  // Switching it off again would end the coverage that Node is collecting.
-  if (process.env.NODE_V8_COVERAGE) return;
-  await session.post("Profiler.startPreciseCoverage", {});
-  await session.post("Profiler.stopPreciseCoverage");
-}
-
 function profileOf(
   call: string,
   work: () => unknown,
@@ -99,7 +89,8 @@ export async function cpu(
   checkRate("capture.cpu", rate);
   const { profile } = await sampling(options.signal, async (session) => {
     await session.post("Profiler.enable");
-    await discardOptimisedCode(session);
+    // The sampler does not know code that was compiled inside a loop before it started, and would blame the caller.
+    discardOptimisedCode();
     await session.post("Profiler.setSamplingInterval", { interval: Math.round(1e6 / rate) });
     await session.post("Profiler.start");
     await work();

@@ -95,7 +95,13 @@ export class Records {
       const [start, name] = [wide(record, 16), textAt(record, 40)];
       const isMade = /^(\/\/anon|\[anon|\[heap|\/memfd:)/.test(name);
       const [file, offset] = isMade ? ["", start] : [name, wide(record, 32)];
-      process.mappings.push({ start, end: start + wide(record, 24), offset, file, mappedAt: timeOf(record) / 1e6 });
+      process.mappings.push({
+        start,
+        end: start + wide(record, 24),
+        offset,
+        file,
+        mappedAt: timeOf(record) / 1e6,
+      });
       process.placeOf.clear();
     } else if (type === SAMPLE) {
       this.#addSample(record, process, pid, (misc & CPU_MODE) === IN_KERNEL);
@@ -111,7 +117,10 @@ export class Records {
       mapping &&
       this.locations.push({
         file: mapping.file,
-        offset: address - mapping.start + mapping.offset, pid, mappedAt: mapping.mappedAt }) - 1;
+        offset: address - mapping.start + mapping.offset,
+        pid,
+        mappedAt: mapping.mappedAt,
+      }) - 1;
     process.placeOf.set(address, place);
     return place;
   }

@@ -72,7 +72,9 @@ export function diagnose(survey: Survey, around: Surroundings): Diagnosis {
   const isThrottled = (around.throttled ?? 0) > NOTABLE * length;
   const oversubscribed = own > NOTABLE * wanted;
   if (!oversubscribed && around.unseen > over((running) => running) / 2) {
-    const advice = [`Much of its work was in threads or processes too short-lived to be seen, so there is no verdict. Start at most ${Math.ceil(cores)} at once, or keep them in a pool.`];
+    const advice = [
+      `Much of its work was in threads or processes too short-lived to be seen, so there is no verdict. Start at most ${Math.ceil(cores)} at once, or keep them in a pool.`,
+    ];
     return { cores, oversubscribed: null, busyNeighbour: null, advice };
   }
   const isWaiting = rest > NOTABLE * wanted || (oversubscribed && rest > NOTABLE * cores * length);

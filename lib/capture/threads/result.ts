@@ -45,7 +45,8 @@ export class Threads {
     this.table = withNote(
       tableOfRows(rows, { tid: null, name: null, cpu: TIME, wait: TIME, pid: null, ...counts }),
       "wait is the time that a thread was ready to run, but had no core.",
-      around.unseen > 0 && `${formatTime(around.unseen)} more of CPU time was in threads that ended between two readings.`,
+      around.unseen > 0 &&
+        `${formatTime(around.unseen)} more of CPU time was in threads that ended between two readings.`,
     );
     this.samples = tableOfRows(survey.samples, {
       ts: TIME,

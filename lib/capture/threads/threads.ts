@@ -57,7 +57,10 @@ async function prepare(work: Work, options: CommandOptions, scope: Scope): Promi
 }
 
 /** Notes what the rest of the machine has used so far, and gives a function for what it has used since. */
-function startSurroundings(): () => (survey: Survey, ownCpu: number) => Omit<Surroundings, "unseen"> {
+function startSurroundings(): () => (
+  survey: Survey,
+  ownCpu: number,
+) => Omit<Surroundings, "unseen"> {
   const quota = cpuQuota();
   const [before, throttledBefore] = [cpuTimes(), quota?.throttling().time];
   return () => {

@@ -183,7 +183,9 @@ def rebuild(
             if unknown := set(given) - {argument.name for argument in declared}:
                 raise ValueError(f"{overload._schema} has no argument {unknown.pop()}.")
             made = {
-                a.name: builder.given(a, given[a.name]) if a.name in given else builder.value(a, recorded)
+                a.name: builder.given(a, given[a.name])
+                if a.name in given
+                else builder.value(a, recorded)
                 for a, recorded in zip(declared, inputs)
             }
         except (ValueError, IndexError, TypeError) as error:

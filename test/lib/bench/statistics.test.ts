@@ -125,8 +125,8 @@ describe("a verdict", () => {
     expect(results.warnings).toEqual([expect.stringContaining("the ratio is of their means")]);
   });
 
-  test("is withheld where one very slow call would reverse it", () => {
-    const row = against((batch, round) => (batch + round === 0 ? 20_000 : 90)).table.object(1);
+  test("is withheld where a few very slow calls would reverse it", () => {
+    const row = against((batch, round) => (batch < 2 && round === 0 ? 10_045 : 90)).table.object(1);
     expect(row).toMatchObject({
       ratio: expect.closeTo(0.9),
       high: expect.closeTo(1.42),

@@ -76,7 +76,10 @@ describeWith([LINUX], "capture.command", () => {
   });
 
   test("takes no names from a file that has replaced the program", async () => {
-    const profile = await capture.command(["sh", "-c", "cp stripped it; ./it; rm it; cp planted it"], { cwd: folder });
+    const profile = await capture.command(
+      ["sh", "-c", "cp stripped it; ./it; rm it; cp planted it"],
+      { cwd: folder },
+    );
     expect(analyze.functions(profile).get("name")).toBe("(it, since deleted or replaced)");
   });
 

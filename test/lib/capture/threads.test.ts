@@ -33,7 +33,15 @@ function steady(threads: [running: number, waiting: number, pid?: number][]) {
 }
 const times = (count: number, thread) =>
   Array.from({ length: count }, (_, i) => (typeof thread === "function" ? thread(i) : thread));
-const QUIET = { cpus: 4, physicalCores: 4, quota: null, throttled: null, others: 0, stolen: 0, unseen: 0 };
+const QUIET = {
+  cpus: 4,
+  physicalCores: 4,
+  quota: null,
+  throttled: null,
+  others: 0,
+  stolen: 0,
+  unseen: 0,
+};
 
 describe("the diagnosis", () => {
   test.each([
@@ -101,8 +109,15 @@ describe("the diagnosis", () => {
       [false, false],
       /allows 0.5 cores/,
     ],
-    ["threads too short to see", times(1, [0.3, 0.3]), { unseen: 3 * SECOND, others: SECOND }, [null, null], /no verdict/],
-    ["threads bound to one core",
+    [
+      "threads too short to see",
+      times(1, [0.3, 0.3]),
+      { unseen: 3 * SECOND, others: SECOND },
+      [null, null],
+      /no verdict/,
+    ],
+    [
+      "threads bound to one core",
       times(2, [0.5, 0.5]),
       {},
       [false, false],
@@ -171,7 +186,9 @@ describeWith([LINUX], "capture.threads", () => {
 
   test("fails with its command, and ends what that left running", async () => {
     const file = join(folder, "pid");
-    await expect(capture.threads(["sh", "-c", 'sleep 500 & echo $! > "$0"; exit 1', file])).rejects.toThrow("sh ended with status 1");
+    await expect(
+      capture.threads(["sh", "-c", 'sleep 500 & echo $! > "$0"; exit 1', file]),
+    ).rejects.toThrow("sh ended with status 1");
     await expect.poll(() => isRunning(Number(readFileSync(file, "utf8"))), PATIENTLY).toBe(false);
   });
 });
