@@ -1,5 +1,6 @@
 /** What `tracebook check` prints, and writes for a pull request. */
-import { checkSummary, type Check, type CheckedChange } from "../../lib/analyze/bench/check.ts";
+import type { CheckedChange } from "../../lib/analyze/bench/change.ts";
+import { checkSummary, type Check } from "../../lib/analyze/bench/check.ts";
 import { changeText } from "../../lib/analyze/bench/sentences.ts";
 import { formatCallTime, printable } from "../../lib/display/format.ts";
 import { tableOfRows } from "../../lib/model/table/table.ts";

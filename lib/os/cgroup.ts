@@ -38,8 +38,8 @@ const numberIn = (folder: string, file: string): number =>
 export interface CpuQuota {
   /** How many cores' worth of time it allows. */
   cores: number;
-  /** How often, and for how many microseconds, the group has been stopped for using that up. */
-  throttling(): { periods: number; time: number };
+  /** For how many microseconds the group has been stopped for using that up. */
+  throttled(): number;
 }
 
 export function cpuQuota(root = "/"): CpuQuota | null {
@@ -55,12 +55,11 @@ export function cpuQuota(root = "/"): CpuQuota | null {
   if (!tightest) return null;
   return {
     cores: tightest.cores,
-    throttling() {
+    throttled() {
       const text = readIfThere(join(tightest.folder, "cpu.stat")) ?? "";
       const field = (name: string): number =>
         Number(new RegExp(`^${name} (\\d+)`, "m").exec(text)?.[1]);
-      const time = groups!.version === 2 ? field("throttled_usec") : field("throttled_time") / 1e3;
-      return { periods: field("nr_throttled"), time };
+      return groups!.version === 2 ? field("throttled_usec") : field("throttled_time") / 1e3;
     },
   };
 }

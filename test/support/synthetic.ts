@@ -82,6 +82,7 @@ const scripted: Kind<Script> = {
     renew: async () => void members[0].definition.log?.push("renew"),
     resultOf: async () => 1,
     counted: () => null,
+    idleTime: async () => 0.005,
     callTogether: async (_, callers) => ({
       latencies: Array.from({ length: 101 }, (_, i) => callers * i),
       elapsed: 1e6 / callers,

@@ -7,6 +7,7 @@ import { jupyterDataFolder } from "../jupyter/folders.ts";
 import { findJupyterLab } from "../jupyter/jupyterlab.ts";
 import { kernelFolder } from "../jupyter/kernelspec.ts";
 import { firstLineOf, which } from "../../../lib/os/programs.ts";
+import { currentInterpreter } from "../../../lib/python/shared.ts";
 
 type Finding = { found: string } | { missing: string };
 
@@ -59,14 +60,24 @@ function checkRegistration(): Finding {
 }
 
 function checkPyTorch(): Finding {
-  const python = which("python3");
-  const version =
-    python &&
-    firstLineOf(python, ["-c", "import importlib.metadata as m; print(m.version('torch'))"]);
+  const python = currentInterpreter();
+  const version = firstLineOf(python, [
+    "-c",
+    "import importlib.metadata as m; print(m.version('torch'))",
+  ]);
   return version
     ? { found: `${version} (${python})` }
     : { missing: 'Only for recording traces, not for reading them: "pip install torch".' };
 }
+
+const optionalTool = (program: string, use: string): Check => ({
+  name: program,
+  required: false,
+  run() {
+    const path = which(program);
+    return path ? { found: path } : { missing: `Only for ${use}.` };
+  },
+});
 
 function checkBuildTools(): Finding {
   const absent = [process.env.CXX ?? "c++", "make", "python3"].filter(
@@ -93,6 +104,9 @@ const CHECKS: Check[] = [
   { name: "Registered kernel", required: false, run: checkRegistration },
   { name: "Build tools", required: false, run: checkBuildTools },
   { name: "PyTorch", required: false, run: checkPyTorch },
+  optionalTool("valgrind", "bench.instructions"),
+  optionalTool("py-spy", "capture.pyspy"),
+  optionalTool("nsys", "capture.nsys, and for opening .nsys-rep files"),
 ];
 
 async function doctor({ json }: { json?: boolean }): Promise<void> {

@@ -62,12 +62,9 @@ function startSurroundings(): () => (
   ownCpu: number,
 ) => Omit<Surroundings, "unseen"> {
   const quota = cpuQuota();
-  const [before, throttledBefore] = [cpuTimes(), quota?.throttling().time];
+  const [before, throttledBefore] = [cpuTimes(), quota?.throttled()];
   return () => {
-    const [after, throttled] = [
-      cpuTimes(),
-      quota ? quota.throttling().time - throttledBefore! : NaN,
-    ];
+    const [after, throttled] = [cpuTimes(), quota ? quota.throttled() - throttledBefore! : NaN];
     return ({ threads }, ownCpu) => {
       const seen = threads
         .filter(({ cpu }) => cpu >= MINOR * threads[0].cpu)

@@ -54,9 +54,12 @@ class Group:
 
     def check_can_share(self) -> None:
         """These decide what is imported and how it starts, which happens once in a process."""
-        for name in ("sys.path", "os.environ"):
-            own = [changes[name] for changes in self.changes if name in changes]
-            if any(value != own[0] for value in own):
+        setups = [(member.setup, member.given) for member in self.members]
+        for name, word in (("sys.path", "sys.path"), ("os.environ", "environ")):
+            own = [changes.get(name) for changes in self.changes]
+            # A library may also change them as it loads, which is the same for every member.
+            is_meant = any(word in setup for setup, _ in setups) and setups[1:] != setups[:-1]
+            if is_meant and own[1:] != own[:-1]:
                 raise ValueError(
                     f"The set-ups change {name} in different ways, but one process loads a module "
                     "only once. Give each subject { isolate: true }."

@@ -28,6 +28,13 @@ describe("bench.time and bench.compare", () => {
     expect(system.runtimes.node).toBe(process.versions.node);
   });
 
+  test("warn of work that takes no longer than none", async () => {
+    const { warnings } = await bench.time({ gone: taking(0.006), small: taking(0.01) }, BRIEFLY);
+    expect(warnings.filter((one) => /doing nothing/.test(one))).toEqual([
+      expect.stringMatching(/^gone takes about as long as doing nothing/),
+    ]);
+  });
+
   test("compare with the first subject, or the one named", async () => {
     const subjects = { a: taking(10), b: taking(20), c: taking(10) };
     const { table } = await bench.compare(subjects, BRIEFLY);

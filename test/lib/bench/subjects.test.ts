@@ -195,6 +195,9 @@ describe("Python statements", () => {
         }),
       );
     await expect(bench.compare(versions(false))).rejects.toThrow("{ isolate: true }");
+    await expect(bench.compare({ ...versions(false), new: bench.python("1") })).rejects.toThrow(
+      "isolate",
+    );
     await expect(bench.compare(versions(true), { check: true })).rejects.toThrow(
       "'old' against 'new'",
     );

@@ -97,9 +97,9 @@ describe("control groups", () => {
       "sys/fs/cgroup/pods/job/cpu.max": "max 100000",
       "sys/fs/cgroup/pods/job/memory.max": 1 << 30,
     });
-    expect([cpuQuota(root)!.cores, cpuQuota(root)!.throttling(), memoryLimit(root)]).toEqual([
+    expect([cpuQuota(root)!.cores, cpuQuota(root)!.throttled(), memoryLimit(root)]).toEqual([
       1.5,
-      { periods: 7, time: 1234 },
+      1234,
       1 << 30,
     ]);
   });
@@ -119,9 +119,9 @@ describe("control groups", () => {
       "sys/fs/cgroup/cpu,cpuacct/cpu.stat": "nr_periods 9\nnr_throttled 2\nthrottled_time 5000000",
       "sys/fs/cgroup/memory/memory.limit_in_bytes": "9223372036854771712",
     });
-    expect([cpuQuota(root)!.cores, cpuQuota(root)!.throttling(), memoryLimit(root)]).toEqual([
+    expect([cpuQuota(root)!.cores, cpuQuota(root)!.throttled(), memoryLimit(root)]).toEqual([
       4,
-      { periods: 2, time: 5000 },
+      5000,
       null,
     ]);
   });
