@@ -5,6 +5,7 @@ const ALLOWED = {
   analyze: ["model", "display"],
   formats: ["model", "display"],
   model: ["display"],
+  gpu: ["bench", "capture", "api", "plot", "analyze", "model", "python", "os", "display"],
   bench: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
   capture: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
   system: ["formats", "model", "python", "os", "display"],

@@ -18,6 +18,7 @@
       "target_name": "tracebook",
       "sources": ["<!@(node native/sources.cjs)"],
       "include_dirs": ["<(simdjson)", "<(node_addon_api)"],
+      "libraries": ["-ldl"],
       "defines": ["NAPI_VERSION=8", "NAPI_CPP_EXCEPTIONS"],
     }
   ],

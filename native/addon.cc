@@ -1,5 +1,6 @@
 #include <napi.h>
 
+#include "cuda/binding.h"
 #include "system/binding.h"
 #include "trace/binding.h"
 
@@ -8,6 +9,7 @@ namespace {
 Napi::Object Init(Napi::Env env, Napi::Object exports) {
   tracebook::ExportTraceReader(env, exports);
   tracebook::ExportSystem(env, exports);
+  tracebook::ExportCuda(env, exports);
   return exports;
 }
 

@@ -10,7 +10,7 @@ if (!tools) process.exit(1);
 /** @type {(name: string, ...args: string[]) => void} */
 const npmTool = (name, ...args) => run(join("node_modules/.bin", name), args);
 
-const native = ["lib", "native", "test"].flatMap((folder) => filesIn(folder, /\.(cc|h)$/));
+const native = ["lib", "native", "test"].flatMap((folder) => filesIn(folder, /\.(cc|cu|h)$/));
 const python = ["lib", "notebooks", "test"].flatMap((folder) => filesIn(folder, /\.py$/));
 
 npmTool("prettier", fix ? "--write" : "--check", "--log-level=warn", ".");

@@ -10,6 +10,15 @@ const ENVIRONMENTS = {
   // conda-forge has nsys only inside this package, whose dependencies are for its window.
   nsys: ["--no-deps", "nsight-compute=2025.3.1"],
   clang: ["clangxx=19", "compiler-rt=19", "zlib"],
+  cuda: [
+    "cuda-version=13.0",
+    "cuda-nvcc-tools",
+    "cuda-cudart-dev",
+    "cuda-crt-dev_linux-64",
+    "cuda-nvtx-dev",
+  ],
+  // Only for its header, which may be of another release.
+  nvml: ["--no-deps", "cuda-nvml-dev"],
   node: ["nodejs>=24"],
 };
 

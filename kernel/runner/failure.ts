@@ -1,7 +1,7 @@
 import { inspect, types } from "node:util";
 import { ellipsize } from "../../lib/display/format.ts";
 import { RENAMED_SUFFIX } from "../language/compiled.ts";
-import { excerpt } from "../language/positions.ts";
+import { excerpt } from "../../lib/display/excerpt.ts";
 import { headline, type Failure } from "./messages.ts";
 import { CELL_FRAME, sourceOfCell } from "./stack.ts";
 

@@ -1,6 +1,6 @@
 import { Compiler } from "../language/compiler.ts";
 import { CellSyntaxError } from "../language/javascript.ts";
-import { excerpt } from "../language/positions.ts";
+import { excerpt } from "../../lib/display/excerpt.ts";
 import {
   plainFailure,
   type Failure,

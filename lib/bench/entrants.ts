@@ -3,7 +3,7 @@ import { TracebookError } from "../error.ts";
 import { js, type Work } from "./js/subject.ts";
 import { recipeOf, type Recipe, type Subject } from "./subject.ts";
 
-/** A function, or what `bench.js`, `bench.python`, `bench.cpp` or `bench.command` gives. */
+/** A function, a GPU call, or what `bench.js`, `bench.python`, `bench.cpp` or `bench.command` gives. */
 export type Timeable = Work | Subject;
 
 export interface Entrant {

@@ -88,6 +88,7 @@ export async function openField(
     for (const [member, entrant] of group.entries()) {
       const position = entrants.indexOf(entrant);
       runners[position] = { venue, member, entry: entries[position], pace: NaN };
+      venue.introduce?.(member, entries[position]);
     }
   }
   return runners;

@@ -1,11 +1,12 @@
+import { COLUMN_NAMES } from "../analyze/bench/tables.ts";
 import type { Results } from "../api/results.ts";
 import { checkCount, TracebookError } from "../error.ts";
 import type { Parameters } from "../model/results-data.ts";
 import { drawFor, type Distribution, type Drawn } from "./distributions.ts";
+import { checkParameter } from "./grid.ts";
 import { settingsOf } from "./options.ts";
 import {
   checkFunctions,
-  checkParameter,
   measurePoints,
   POINT_OPTIONS,
   type Make,
@@ -40,7 +41,7 @@ export function drawPoints(
     for (const { name, draw } of draws) {
       const value = draw(point, random);
       if (value === undefined) return undefined;
-      checkParameter(CALL, name, (point[name] = value));
+      checkParameter(CALL, name, (point[name] = value), COLUMN_NAMES);
     }
     return where(point) ? point : undefined;
   };

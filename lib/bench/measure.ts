@@ -147,6 +147,7 @@ export function measure(
     for (const runner of runners) {
       await countHardware(runner, scope.signal);
       await warnIfIdle(runner, recording);
+      await runner.venue.conclude?.(runner.member, runner.entry);
     }
   });
 }

@@ -1,8 +1,7 @@
 /** What sweeps and fuzzers share: measuring at one set of parameters after another. */
-import { COLUMN_NAMES } from "../analyze/bench/tables.ts";
 import type { Results } from "../api/results.ts";
 import { TracebookError } from "../error.ts";
-import { parametersText, type Parameter, type Parameters } from "../model/results-data.ts";
+import { parametersText, type Parameters } from "../model/results-data.ts";
 import { baselineOf, entrantsOf, isSingle, type Timeable } from "./entrants.ts";
 import { measure } from "./measure.ts";
 import { COMPARE_OPTIONS, type CompareOptions, type Settings } from "./options.ts";
@@ -30,25 +29,6 @@ export const POINT_OPTIONS = [...COMPARE_OPTIONS, "where", "flops", "bytes", "it
 
 /** For each subject at each point, unless `seconds` is given. */
 const POINT_SECONDS = 0.2;
-
-function isParameter(value: unknown): value is Parameter {
-  if (Array.isArray(value)) return value.every(isParameter);
-  return value === null || Number.isFinite(value) || /^(string|boolean)$/.test(typeof value);
-}
-
-export function checkParameter(call: string, name: string, value: unknown): void {
-  if (COLUMN_NAMES.includes(name))
-    throw new TracebookError(
-      "bad-argument",
-      `${call}: "${name}" names a column of the results. Give the parameter another name.`,
-    );
-  if (!isParameter(value)) {
-    throw new TracebookError(
-      "bad-argument",
-      `${call}: a value of ${name} is not a finite number, a string, a boolean or a list of those. Use a name for it, and look that up.`,
-    );
-  }
-}
 
 export function checkFunctions(call: string, make: unknown, options: object): void {
   const { setup, where, flops, bytes, items } = options as Record<string, unknown>;

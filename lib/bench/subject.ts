@@ -13,7 +13,7 @@ export interface Recipe<Definition = unknown> {
 
 const recipes = new WeakMap<object, Recipe>();
 
-/** Something that `bench` can time, other than a plain function: see `bench.python`, `bench.cpp` and `bench.command`. */
+/** Something that `bench` can time, other than a plain function: see `bench.python`, `bench.cpp`, `bench.command` and `kernel.call`. */
 export class Subject {
   /** Stops TypeScript from taking any object for a subject. */
   declare private readonly isSubject: true;
@@ -23,8 +23,10 @@ export class Subject {
   }
 }
 
-export function makeSubject<Definition>(recipe: Recipe<Definition>): Subject {
-  const subject = new Subject();
+export function makeSubject<Definition>(
+  recipe: Recipe<Definition>,
+  subject = new Subject(),
+): Subject {
   const name = ellipsize(recipe.name.trim().replace(/\s+/g, " "), 60);
   recipes.set(subject, { ...recipe, name });
   return subject;

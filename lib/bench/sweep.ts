@@ -1,10 +1,9 @@
+import { COLUMN_NAMES } from "../analyze/bench/tables.ts";
 import type { Results } from "../api/results.ts";
-import { TracebookError } from "../error.ts";
-import type { Parameter, Parameters } from "../model/results-data.ts";
+import { combinations, type Grid, type PointOf } from "./grid.ts";
 import { settingsOf } from "./options.ts";
 import {
   checkFunctions,
-  checkParameter,
   measurePoints,
   POINT_OPTIONS,
   type Make,
@@ -12,35 +11,6 @@ import {
 } from "./points.ts";
 
 const CALL = "bench.sweep";
-const MOST_POINTS = 100_000;
-
-type Grid = Record<string, readonly Parameter[]>;
-type PointOf<G extends Grid> = { [Name in keyof G]: G[Name][number] };
-
-function combinations(grid: Grid): Parameters[] {
-  const axes = Object.entries(grid ?? {});
-  if (
-    axes.length === 0 ||
-    Array.isArray(grid) ||
-    !axes.every(([, list]) => Array.isArray(list) && list.length > 0)
-  ) {
-    throw new TracebookError(
-      "bad-argument",
-      `${CALL} takes a list of values for each parameter first, as in { n: [10, 100, 1000] }.`,
-    );
-  }
-  if (axes.reduce((count, [, list]) => count * list.length, 1) > MOST_POINTS)
-    throw new TracebookError(
-      "too-large",
-      `${CALL}: the grid has too many points. bench.fuzz can sample it.`,
-    );
-  for (const [name, list] of axes) for (const value of list) checkParameter(CALL, name, value);
-  return axes.reduce<Parameters[]>(
-    (points, [name, list]) =>
-      points.flatMap((point) => list.map((value) => ({ ...point, [name]: value }))),
-    [{}],
-  );
-}
 
 /**
  * Times a subject, or compares several, at every combination of some parameters. `seconds` is for
@@ -60,8 +30,6 @@ export async function sweep<G extends Grid>(
 ): Promise<Results> {
   const settings = settingsOf(CALL, options as object, POINT_OPTIONS);
   checkFunctions(CALL, make, options);
-  const points = combinations(grid).filter((point) => options.where?.(point as PointOf<G>) ?? true);
-  if (points.length === 0)
-    throw new TracebookError("bad-argument", `${CALL}: where leaves no point.`);
+  const points = combinations(CALL, grid, options.where as () => boolean, COLUMN_NAMES);
   return measurePoints("sweep", points, make, options, settings);
 }

@@ -1,4 +1,5 @@
 /** What the engine needs from each kind of subject. A new kind implements this, and nothing else changes. */
+import type { Entry } from "../model/results-data.ts";
 import type { PythonInfo } from "../model/system-info.ts";
 import type { Usage } from "../os/addon.ts";
 import type { Counted } from "../os/counters.ts";
@@ -67,6 +68,10 @@ export interface Venue {
   counted(member: number): Counted | null;
   /** Has callers each make one call after another, for at least that long. */
   callTogether(member: number, callers: number, seconds: number): Promise<Load>;
+  /** Adds to a member's entry what is known before it is measured. */
+  introduce?(member: number, entry: Entry): void;
+  /** Adds figures of its own, once the samples are taken. */
+  conclude?(member: number, entry: Entry): Promise<void>;
 }
 
 /** What is needed to run a subject under Callgrind. */

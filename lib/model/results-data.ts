@@ -29,8 +29,13 @@ export const FIGURES = {
   instructions: "count",
   cacheMisses: "count",
   branchMisses: "count",
+  coldTime: "microseconds",
+  hotTime: "microseconds",
   flopsPerSecond: "flopsPerSecond",
   bytesPerSecond: "bytesPerSecond",
+  shareOfPeak: "share",
+  peakFlopsPerSecond: "flopsPerSecond",
+  peakBytesPerSecond: "bytesPerSecond",
   itemsPerSecond: "count",
   callsPerSecond: "count",
   speedup: null,
@@ -57,6 +62,8 @@ export interface Entry {
   doubt?: number;
   /** A model's, where its time is for one batch. */
   batchSize?: number;
+  /** The device that a GPU call ran on. */
+  gpuName?: string;
   accuracy?: string;
   /** Why it has no time. */
   failure?: string;

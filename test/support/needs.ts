@@ -32,6 +32,12 @@ export const CONDA = need(
 );
 export const PY_SPY = tool("spy", "py-spy");
 export const NSYS = tool("nsys", "../nsight-compute-2025.3.1/host/target-linux-x64/nsys");
+export const NVRTC = need(
+  join(privateFolder(), "nvrtc/bin/nvdisasm"),
+  "NVRTC from conda-forge, which npm test installs with micromamba or conda",
+);
+export const NVCC = tool("cuda", "nvcc");
+export const NVML = tool("nvml", "../targets/x86_64-linux/include/nvml.h");
 export const LINUX = need("/proc/self/schedstat", "Linux");
 export const VALGRIND = need(which("valgrind"), "valgrind on the PATH");
 export const CHROMIUM = need(

@@ -2,8 +2,9 @@ import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { capture, loadTrace } from "../../lib/index.ts";
+import { packageRoot } from "../../lib/package.ts";
 import { run } from "../support/command.ts";
-import { describeWith, NSYS, scratchFolder } from "../support/needs.ts";
+import { CHROMIUM, describeWith, NSYS, scratchFolder } from "../support/needs.ts";
 
 const PROGRAM = `#include <nvtx3/nvToolsExt.h>
 int main() {
@@ -39,6 +40,25 @@ describeWith([NSYS], "capture.nsys, with the real Nsight Systems and no GPU", ()
     ).slices.array("name");
     expect(names).toContain("inner");
     expect(names).not.toContain("before");
+  });
+
+  // Nsight Systems would not accept the stand-in for CUDA's driver.
+  describeWith([CHROMIUM], "capture.range", () => {
+    test("is an NVTX range, in a device's process once there is one", async () => {
+      const script = `import { capture, gpu } from ${JSON.stringify(join(packageRoot, "dist/lib/index.js"))};
+capture.range("alone", () => {});
+const device = await gpu.open("webgpu", { software: true });
+await capture.range("outer", () => capture.range("inner", () => device.alloc("int32", 1)));`;
+      const trace = await capture.nsys([process.execPath, "--input-type=module", "-e", script]);
+      const [alone, outer, inner] = trace.slices.objects() as any[];
+      expect([alone.name, outer.name, inner.name, inner.parent]).toEqual([
+        "alone",
+        "outer",
+        "inner",
+        outer.id,
+      ]);
+      expect(alone.pid).not.toBe(outer.pid);
+    });
   });
 
   test("says so when the program never starts the capture", () =>

@@ -7,6 +7,7 @@ import { jupyterDataFolder } from "../jupyter/folders.ts";
 import { findJupyterLab } from "../jupyter/jupyterlab.ts";
 import { kernelFolder } from "../jupyter/kernelspec.ts";
 import { firstLineOf, which } from "../../../lib/os/programs.ts";
+import { findToolkit } from "../../../lib/gpu/cuda/toolkit.ts";
 import { currentInterpreter } from "../../../lib/python/shared.ts";
 
 type Finding = { found: string } | { missing: string };
@@ -70,6 +71,14 @@ function checkPyTorch(): Finding {
     : { missing: 'Only for recording traces, not for reading them: "pip install torch".' };
 }
 
+function checkNvrtc(): Finding {
+  try {
+    return { found: findToolkit().libraries.at(-1)! };
+  } catch (error) {
+    return { missing: (error as Error).message };
+  }
+}
+
 const optionalTool = (program: string, use: string): Check => ({
   name: program,
   required: false,
@@ -104,6 +113,7 @@ const CHECKS: Check[] = [
   { name: "Registered kernel", required: false, run: checkRegistration },
   { name: "Build tools", required: false, run: checkBuildTools },
   { name: "PyTorch", required: false, run: checkPyTorch },
+  { name: "NVRTC", required: false, run: checkNvrtc },
   optionalTool("valgrind", "bench.instructions"),
   optionalTool("py-spy", "capture.pyspy"),
   optionalTool("nsys", "capture.nsys, and for opening .nsys-rep files"),

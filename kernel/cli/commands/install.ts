@@ -1,21 +1,47 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
+import { TracebookError } from "../../../lib/error.ts";
+import { NVRTC_ENVIRONMENT } from "../../../lib/gpu/cuda/toolkit.ts";
+import { CONDA_INSTALLERS, ensureEnvironment } from "../jupyter/environments.ts";
 import { jupyterDataFolder } from "../jupyter/folders.ts";
 import { writeKernelspec } from "../jupyter/kernelspec.ts";
+
+interface Options {
+  prefix?: string;
+  nvrtc?: boolean;
+  json?: boolean;
+}
+
+function installNvrtc(): { name: string; path: string; what: string } {
+  const { name, packages } = NVRTC_ENVIRONMENT;
+  const path = ensureEnvironment(name, packages, CONDA_INSTALLERS);
+  if (path) return { name, path, what: "NVRTC is" };
+  throw new TracebookError(
+    "missing-tool",
+    "NVRTC was not installed. That needs Linux, micromamba or conda, and a way to conda-forge.",
+  );
+}
+
+function install({ prefix, nvrtc, json }: Options): void {
+  const folder = prefix ? resolve(prefix, "share/jupyter") : jupyterDataFolder();
+  const { what, name, path } = nvrtc
+    ? installNvrtc()
+    : { name: "tracebook", path: writeKernelspec(folder), what: "Registered the tracebook kernel" };
+  console.log(json ? JSON.stringify({ name, path }) : `${what} in ${path}`);
+}
 
 export function addInstall(program: Command): void {
   program
     .command("install")
-    .summary("register the kernel with Jupyter")
+    .summary("register the kernel with Jupyter, or get NVIDIA's compiler")
     .description("Registers the kernel for this user, or in JUPYTER_DATA_DIR if that is set.")
     .option("--prefix <folder>", "register it in a virtual or conda environment instead")
+    .addOption(
+      new Option(
+        "--nvrtc",
+        "instead, get NVRTC and nvdisasm from conda-forge, for CUDA kernels",
+      ).conflicts("prefix"),
+    )
     .option("--json", "print the result as JSON")
-    .action(({ prefix, json }: { prefix?: string; json?: boolean }) => {
-      const path = writeKernelspec(prefix ? resolve(prefix, "share/jupyter") : jupyterDataFolder());
-      console.log(
-        json
-          ? JSON.stringify({ name: "tracebook", path })
-          : `Registered the tracebook kernel in ${path}`,
-      );
-    });
+    .action(install);
 }

@@ -1,5 +1,6 @@
 import { CellSyntaxError } from "../javascript.ts";
 import { bench } from "./bench.ts";
+import { cuda, wgsl } from "./gpu.ts";
 import type { CellMagic } from "./magic.ts";
 import { profile } from "./profile.ts";
 import { python } from "./python.ts";
@@ -7,7 +8,7 @@ import { expandCommands } from "./shell.ts";
 import { time } from "./time.ts";
 
 export const CELL_MAGICS = new Map<string, CellMagic>(
-  Object.entries({ time, bench, profile, python }),
+  Object.entries({ time, bench, profile, python, cuda, wgsl }),
 );
 
 /** Rewrites a cell's magics as library calls. Every other line stays where it is. */

@@ -1,5 +1,5 @@
 import type TS from "typescript";
-import { excerpt } from "../positions.ts";
+import { excerpt } from "../../../lib/display/excerpt.ts";
 import { typescript } from "../typescript.ts";
 import type { CellFile } from "./cells.ts";
 import type { Project } from "./project.ts";

@@ -27,7 +27,7 @@ const SPREAD: Columns = {
   samples: "count",
   outliers: "count",
 };
-const OUTCOME: Columns = { batchSize: "count", accuracy: null, failure: null };
+const OUTCOME: Columns = { gpuName: null, batchSize: "count", accuracy: null, failure: null };
 const SAMPLE: Columns = { batch: null, calls: "count", time: TIME };
 /** tracebook's own timings have these even where they are unknown. */
 const ALWAYS = Object.keys(FIGURES).slice(0, 8);
@@ -44,8 +44,15 @@ export function figuresOf(entry: Entry): Figures {
   const { median } = summaryOf(entry);
   const { flops, bytes, items } = entry.work ?? {};
   const rate = (amount: number): number | undefined => ratio(amount * 1e6, median) ?? undefined;
+  const { peakFlopsPerSecond = NaN, peakBytesPerSecond = NaN } = entry.figures;
+  // The nearer of the two limits. If either is unknown, so is that.
+  const least = Math.max(
+    flops ? flops / peakFlopsPerSecond : 0,
+    bytes ? bytes / peakBytesPerSecond : 0,
+  );
   return {
     ...entry.figures,
+    ...(least > 0 && { shareOfPeak: rate(least) }),
     ...(flops !== undefined && { flopsPerSecond: rate(flops) }),
     ...(bytes !== undefined && { bytesPerSecond: rate(bytes) }),
     ...(items !== undefined && { itemsPerSecond: rate(items) }),
@@ -80,6 +87,7 @@ export function resultsTable(data: ResultsData): Table {
     ...summaryOf(entry),
     ...comparisons.get(entry),
     ...figuresOf(entry),
+    gpuName: entry.gpuName,
     batchSize: entry.batchSize,
     accuracy: entry.accuracy,
     failure: entry.failure,

@@ -3,7 +3,7 @@ import { deviceProperties } from "../../model/devices.ts";
 import type { TraceData } from "../../model/trace-data.ts";
 import { GPU_PEAKS, type GpuPeaks, type Precision } from "./gpu-peaks.ts";
 
-const PRECISIONS = ["fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"] as const;
+export const PRECISIONS = ["fp64", "fp32", "tf32", "fp16", "bf16", "fp8", "int8"] as const;
 
 /** A device's limits. */
 export interface Peaks {
@@ -66,30 +66,32 @@ function ownRoof(call: string, peaks: Peaks): Roof {
   };
 }
 
+/** By the name that a driver reports. */
+export function roofNamed(name: string | null): Roof | null {
+  const listed = name === null ? undefined : GPU_PEAKS.find((gpu) => gpu.name.test(name));
+  return listed ? listedRoof(listed) : null;
+}
+
+/** By a model or by figures that a user gave. */
+export function givenRoof(call: string, peaks: Peaks | string): Roof {
+  if (typeof peaks !== "string") return ownRoof(call, peaks);
+  const listed = GPU_PEAKS.find(
+    ({ model, name }) => model.toLowerCase() === peaks.toLowerCase() || name.test(peaks),
+  );
+  if (listed) return listedRoof(listed);
+  const models = GPU_PEAKS.map(({ model }) => model).join(", ");
+  throw new TracebookError(
+    "bad-argument",
+    `${call}: no peaks are known for "${peaks}". The models are ${models}.`,
+  );
+}
+
 /** A function from a device to its roof: the user's, or that of its name in the trace, or null. */
 export function roofFinder(
   call: string,
   data: TraceData,
   peaks?: Peaks | string,
 ): (device: number | null) => Roof | null {
-  if (typeof peaks === "string") {
-    const listed = GPU_PEAKS.find(
-      ({ model, name }) => model.toLowerCase() === peaks.toLowerCase() || name.test(peaks),
-    );
-    if (listed) return () => listedRoof(listed);
-    const models = GPU_PEAKS.map(({ model }) => model).join(", ");
-    throw new TracebookError(
-      "bad-argument",
-      `${call}: no peaks are known for "${peaks}". The models are ${models}.`,
-    );
-  }
-  if (peaks !== undefined) {
-    const roof = ownRoof(call, peaks);
-    return () => roof;
-  }
-  return (device) => {
-    const { name } = deviceProperties(data.meta, device);
-    const listed = name === null ? undefined : GPU_PEAKS.find((gpu) => gpu.name.test(name));
-    return listed ? listedRoof(listed) : null;
-  };
+  const given = peaks === undefined ? null : givenRoof(call, peaks);
+  return (device) => given ?? roofNamed(deviceProperties(data.meta, device).name);
 }

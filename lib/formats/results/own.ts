@@ -63,6 +63,7 @@ function entryOf(item: unknown): Entry {
     work: amounts("work", ["flops", "bytes", "items"]),
     doubt: amountOrNull(row.doubt) ?? undefined,
     batchSize: amountOrNull(row.batchSize) ?? undefined,
+    gpuName: textOrNull(row.gpuName) ?? undefined,
     accuracy: textOrNull(row.accuracy) ?? undefined,
     failure: textOrNull(row.failure) ?? undefined,
   };

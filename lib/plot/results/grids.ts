@@ -22,6 +22,8 @@ const TINTS: Record<string, string> = { faster: CHANGE_COLOURS.less, slower: CHA
 const time = (value: number | null | undefined): string =>
   value == null ? "" : formatCallTime(value);
 
+const isCacheTime = (figure: string): boolean => figure === "coldTime" || figure === "hotTime";
+
 const words = (title: string, texts: (string | undefined)[]): GridColumn => ({
   title,
   isWords: true,
@@ -118,12 +120,15 @@ export function listGrids(data: ResultsData, entries: Entry[]): GridColumn[][] {
       ...(comparisons.size > 0
         ? comparisonColumns(entries.map((entry) => comparisons.get(entry)))
         : [interval]),
-      ...figureColumns(entries, figures.slice(8)),
+      ...figureColumns(
+        entries,
+        figures.slice(8).filter((name) => !name.startsWith("peak") && !isCacheTime(name)),
+      ),
     ],
     [
       names,
       ...summaryColumns(entries, ["iqr", "min", "samples", "outliers"]),
-      ...figureColumns(entries, figures.slice(0, 8)),
+      ...figureColumns(entries, [...figures.slice(0, 8), ...figures.filter(isCacheTime)]),
     ],
   ];
 }

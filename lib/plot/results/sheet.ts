@@ -48,6 +48,11 @@ function bestNote({ entries }: ResultsData): string | false {
   return best !== undefined && `The most items a second were at ${labelOf(best)}.`;
 }
 
+function deviceNote({ entries }: ResultsData): string | false {
+  const names = [...new Set(entries.flatMap(({ gpuName }) => gpuName ?? []))];
+  return names.length > 0 && `By the clock of ${names.join(" and ")}.`;
+}
+
 /** The first and the last rows of a long list. */
 const ends = <T>(rows: T[]): T[] =>
   rows.length > MOST_ROWS ? [...rows.slice(0, MOST_ROWS / 2), ...rows.slice(-MOST_ROWS / 2)] : rows;
@@ -60,6 +65,7 @@ export function resultsBundle(data: ResultsData, svg?: string): MimeBundle {
   const warnings = warningsOf(data).map(printable);
   const note = [
     rows === 0 ? "There are no results." : `${points ? "Median times" : "Times"} are per call.`,
+    deviceNote(data),
     data.kind === "imported" && `Measured by ${data.tool}.`,
     rows > MOST_ROWS && `These are the first and last of ${rows} rows; .table has all.`,
     data.kind === "fuzz" && `Seed ${data.seed}.`,

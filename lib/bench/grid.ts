@@ -1,0 +1,67 @@
+/** Every combination of some parameters' values. */
+import { TracebookError } from "../error.ts";
+import type { Parameter, Parameters } from "../model/results-data.ts";
+
+const MOST_POINTS = 100_000;
+
+export type Grid = Record<string, readonly Parameter[]>;
+export type PointOf<G extends Grid> = { [Name in keyof G]: G[Name][number] };
+
+function isParameter(value: unknown): value is Parameter {
+  if (Array.isArray(value)) return value.every(isParameter);
+  return value === null || Number.isFinite(value) || /^(string|boolean)$/.test(typeof value);
+}
+
+/** `columns` are the names that the results have already. */
+export function checkParameter(
+  call: string,
+  name: string,
+  value: unknown,
+  columns: string[],
+): void {
+  if (columns.includes(name))
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: "${name}" names a column of the results. Give the parameter another name.`,
+    );
+  if (!isParameter(value)) {
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: a value of ${name} is not a finite number, a string, a boolean or a list of those. Use a name for it, and look that up.`,
+    );
+  }
+}
+
+export function combinations(
+  call: string,
+  grid: Grid,
+  where: ((point: Parameters) => boolean) | undefined,
+  columns: string[],
+): Parameters[] {
+  const refuse = (text: string, code = "bad-argument"): never => {
+    throw new TracebookError(code, `${call}${text}.`);
+  };
+  const axes = Object.entries(grid ?? {});
+  if (
+    axes.length === 0 ||
+    Array.isArray(grid) ||
+    !axes.every(([, list]) => Array.isArray(list) && list.length > 0)
+  )
+    refuse(" takes a list of values for each parameter first, as in { n: [10, 100, 1000] }");
+  if (axes.reduce((count, [, list]) => count * list.length, 1) > MOST_POINTS)
+    refuse(
+      `: the grid has too many points${call === "bench.sweep" ? ". bench.fuzz can sample it" : ""}`,
+      "too-large",
+    );
+  if (where !== undefined && typeof where !== "function")
+    refuse(": where must be a function of the parameters");
+  for (const [name, list] of axes)
+    for (const value of list) checkParameter(call, name, value, columns);
+  const all = axes.reduce<Parameters[]>(
+    (points, [name, list]) =>
+      points.flatMap((point) => list.map((value) => ({ ...point, [name]: value }))),
+    [{}],
+  );
+  const points = all.filter((point) => where?.(point) ?? true);
+  return points.length > 0 ? points : refuse(": where leaves no point");
+}

@@ -1,0 +1,45 @@
+/** The buffers that a device's process holds. */
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import { formatCount } from "../display/format.ts";
+import { RENAMED_SUFFIX } from "../display/host.ts";
+import type { ElementType } from "./elements.ts";
+
+export interface Allocation {
+  readonly id: number;
+  readonly type: ElementType;
+  readonly length: number;
+  readonly bytes: number;
+  /** The user's object. When that is collected, the memory is freed. */
+  readonly owner: WeakRef<object>;
+  /** Why it can no longer be used. */
+  gone?: { code: string; message: string };
+  /** Contents from which a new process can make it again. */
+  backup?: Uint8Array;
+}
+
+const MOST_NAMED = 12;
+
+/** With the name of the notebook's variable that holds it, if one does: "x (float32[1,024])". */
+export function nameOf({ type, length, owner }: Allocation): string {
+  const [shape, buffer] = [`${type}[${formatCount(length)}]`, owner.deref()];
+  const variable = Object.getOwnPropertyNames(globalThis).find(
+    (name) => buffer && Object.getOwnPropertyDescriptor(globalThis, name)?.value === buffer,
+  );
+  return variable ? `${variable.replace(RENAMED_SUFFIX, "")} (${shape})` : shape;
+}
+
+export function lossSentence(lost: Allocation[]): string {
+  if (lost.length === 0) return "No buffer was lost, and the device and its kernels still work.";
+  const names = lost.map(nameOf).sort((a, b) => Number(b.endsWith(")")) - Number(a.endsWith(")")));
+  const more = lost.length > MOST_NAMED ? ` and ${lost.length - MOST_NAMED} more` : "";
+  return `These buffers were lost: ${names.slice(0, MOST_NAMED).join(", ")}${more}. Upload them again; the device and its kernels still work.`;
+}
+
+/** V8 does not feel a device's memory filling, so it may be slow to collect buffers by itself. */
+export async function collectGarbage(): Promise<void> {
+  // A weak reference holds its object until the turn in which it was made or read has ended.
+  await new Promise(setImmediate);
+  setFlagsFromString("--expose-gc");
+  (runInNewContext("gc") as () => void)();
+}

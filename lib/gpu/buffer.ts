@@ -1,0 +1,107 @@
+import { inspect } from "node:util";
+import { formatBytes, formatCount } from "../display/format.ts";
+import { checkOptions, TracebookError } from "../error.ts";
+import type { Allocation } from "./allocations.ts";
+import {
+  bitsOf,
+  fits,
+  fromBytes,
+  isFloat,
+  toBytes,
+  typeOfArray,
+  type ArrayOf,
+  type ElementType,
+  type Numbers,
+} from "./elements.ts";
+import type { Link } from "./link.ts";
+import type { Place } from "./place.ts";
+import { read, release, write } from "./transfer.ts";
+
+export interface Held {
+  place: Place;
+  allocation: Allocation;
+}
+
+const held = new WeakMap<object, Held>();
+const collected = new FinalizationRegistry<[Link, Allocation]>((both) => release(...both));
+let bufferCount = 0;
+
+export const heldBy = (value: unknown): Held | undefined => held.get(value as object);
+
+/** A copy of values that a user gave for a buffer. None may change by more than a float's rounding. */
+export function checkedBytes(call: string, values: unknown, type: ElementType): Uint8Array {
+  const own = typeOfArray(values);
+  if (!own && !Array.isArray(values))
+    throw new TracebookError(
+      "bad-argument",
+      `${call} takes a typed array, such as a Float32Array, or a list of numbers.`,
+    );
+  const list = values as Numbers;
+  const isSafe = own === type || (own !== undefined && isFloat(type));
+  for (let i = 0; !isSafe && i < list.length; i++) {
+    if (fits(list[i], type)) continue;
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: element ${i} is ${inspect(list[i])}, which ${type} cannot hold.`,
+    );
+  }
+  return toBytes(list, type);
+}
+
+/** An array on a device. `close`, `using` and garbage collection each free it. */
+export class DeviceBuffer<Type extends ElementType = ElementType> {
+  readonly type: Type;
+  /** In elements. */
+  readonly length: number;
+  readonly bytes: number;
+  readonly #link: Link;
+  readonly #allocation: Allocation;
+
+  /** @internal */
+  constructor(place: Place, type: Type, length: number) {
+    const bytes = (length * bitsOf(type)) / 8;
+    [this.type, this.length, this.bytes, this.#link] = [type, length, bytes, place.link];
+    this.#allocation = { id: ++bufferCount, type, length, bytes, owner: new WeakRef(this) };
+    held.set(this, { place, allocation: this.#allocation });
+    collected.register(this, [place.link, this.#allocation], this);
+  }
+
+  /**
+   * Copies it to the host. 16-bit floats come as a Float32Array.
+   *
+   * @example
+   * const values = await y.download();
+   */
+  async download(options: { signal?: AbortSignal } = {}): Promise<ArrayOf<Type>> {
+    checkOptions("buffer.download", options, ["signal"]);
+    const bytes = await this.#link.turn(options.signal, (turn) => read(turn, this.#allocation));
+    return fromBytes(bytes, this.type);
+  }
+
+  /** Replaces its contents with as many other values. */
+  async write(values: Numbers, options: { signal?: AbortSignal } = {}): Promise<void> {
+    checkOptions("buffer.write", options, ["signal"]);
+    const bytes = checkedBytes("buffer.write", values, this.type);
+    if (values.length !== this.length)
+      throw new TracebookError(
+        "bad-argument",
+        `buffer.write needs ${this.length} values, not ${values.length}.`,
+      );
+    await this.#link.turn(options.signal, (turn) => write(turn, this.#allocation, bytes));
+  }
+
+  /** Frees it, once the work asked for so far is done. */
+  close(): void {
+    if (collected.unregister(this)) release(this.#link, this.#allocation);
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  [inspect.custom](): string {
+    const { gone } = this.#allocation;
+    const state = !gone ? `on ${this.#link.info.name}` : gone.code === "closed" ? "closed" : "lost";
+    return `DeviceBuffer ${this.type}[${formatCount(this.length)}], ${formatBytes(this.bytes)}, ${state}`;
+  }
+}

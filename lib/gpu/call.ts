@@ -1,0 +1,101 @@
+import { inspect } from "node:util";
+import { PRECISIONS } from "../analyze/efficiency/peaks.ts";
+import { sumOf } from "../analyze/core/statistics.ts";
+import { makeSubject, Subject } from "../bench/subject.ts";
+import { checkChoice, checkOptions, TracebookError } from "../error.ts";
+import { runJob, type Job, type WorkOptions } from "./job.ts";
+import { gpuCalls } from "./venue.ts";
+
+export const WORK_OPTIONS = ["flops", "bytes", "precision", "cache"];
+
+export function checkedWork(
+  call: string,
+  { flops, bytes, precision, cache }: WorkOptions,
+): WorkOptions {
+  for (const [name, amount] of Object.entries({ flops, bytes })) {
+    if (amount === undefined || (Number.isFinite(amount) && amount >= 0)) continue;
+    throw new TracebookError(
+      "bad-argument",
+      `${call}: ${name} must be a number of 0 or more, not ${inspect(amount)}.`,
+    );
+  }
+  if (precision !== undefined) checkChoice(`${call}: precision`, precision, PRECISIONS);
+  if (cache !== undefined) checkChoice(`${call}: cache`, cache, ["cold", "hot"]);
+  return { flops, bytes, precision, cache };
+}
+
+const jobs = new WeakMap<object, Job>();
+
+export function jobOf(what: string, call: unknown): Job {
+  const job = jobs.get(call as object);
+  if (job) return job;
+  throw new TracebookError(
+    "bad-argument",
+    `${what} must be a GPU call, as from kernel.call({ grid, block }, …).`,
+  );
+}
+
+/** Work for a device, with its arguments. Run it, or give it to `bench`, `gpu.check` or `gpu.tune`. */
+export class Call extends Subject {
+  readonly #job: Job;
+
+  /** @internal */
+  constructor(job: Job) {
+    super();
+    jobs.set(this, (this.#job = job));
+    makeSubject(
+      { kind: gpuCalls, definition: job, name: job.name, place: job.place.link.id },
+      this,
+    );
+  }
+
+  /**
+   * Runs it once, and resolves when the device has finished.
+   *
+   * @example
+   * await saxpy.call({ grid: n / 256, block: 256 }, n, 2, x, y).run();
+   */
+  async run(options: { signal?: AbortSignal } = {}): Promise<void> {
+    checkOptions("call.run", options, ["signal"]);
+    await this.#job.place.link.turn(options.signal, (turn) => runJob(turn, this.#job));
+  }
+
+  override [inspect.custom](): string {
+    return `Call of ${this.#job.name} on ${this.#job.place.link.info.name}. Start it with await call.run(), or time it with bench.time.`;
+  }
+}
+
+/**
+ * One call that makes several in order. Its `flops` and `bytes` are their sums, unless they are given.
+ *
+ * @example
+ * await bench.compare({ unfused: gpu.sequence([scale, add, relu]), fused })
+ */
+export function sequence(calls: readonly Call[], options: WorkOptions = {}): Call {
+  checkOptions("gpu.sequence", options, WORK_OPTIONS);
+  if (!Array.isArray(calls) || calls.length === 0)
+    throw new TracebookError("bad-argument", "gpu.sequence takes a list of one or more calls.");
+  const all = calls.map((call, i) => jobOf(`gpu.sequence: item ${i + 1}`, call));
+  const { place, results } = all.at(-1)!;
+  if (all.some((job) => job.place !== place))
+    throw new TracebookError("bad-argument", "gpu.sequence: the calls must all be on one device.");
+  const own = checkedWork("gpu.sequence", options);
+  const total = (key: "flops" | "bytes"): number | undefined =>
+    own[key] ??
+    (all.every((job) => job[key] !== undefined) ? sumOf(all, (job) => job[key]!) : undefined);
+  const common = <Key extends "precision" | "cache">(key: Key): Job[Key] | undefined =>
+    all.every((job) => job[key] === all[0][key]) ? all[0][key] : undefined;
+  return new Call({
+    place,
+    name: [...new Set(all.map(({ name }) => name))].join(" + "),
+    parts: all.flatMap(({ parts }) => parts),
+    buffers: [...new Set(all.flatMap(({ buffers }) => buffers))],
+    written: [...new Set(all.flatMap(({ written }) => written))],
+    results,
+    usesTensorCores: all.some(({ usesTensorCores }) => usesTensorCores),
+    flops: total("flops"),
+    bytes: total("bytes"),
+    precision: own.precision ?? common("precision"),
+    cache: own.cache ?? common("cache"),
+  });
+}

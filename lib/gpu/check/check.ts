@@ -1,0 +1,45 @@
+import { inspect } from "node:util";
+import { sumOf } from "../../analyze/core/statistics.ts";
+import { countOf } from "../../display/format.ts";
+import { withAbort } from "../../display/host.ts";
+import { checkOptions } from "../../error.ts";
+import type { DeviceBuffer } from "../buffer.ts";
+import { jobOf, type Call } from "../call.ts";
+import { expectationOf, EXPECTED_OPTIONS, verify, type Expected } from "./expectation.ts";
+
+export interface Checked {
+  /** How many were compared. */
+  values: number;
+  largestError: number;
+  gpuName: string;
+}
+
+/**
+ * Runs a call once and compares its output with a reference function's. It throws, with the first
+ * mismatches, unless they agree. An output that is no input is poisoned first, so what is not written shows.
+ *
+ * @example
+ * await gpu.check(call, { inputs: [x, y], output: y, reference: (xs, ys) => xs.map((v, i) => 2 * v + ys[i]) })
+ */
+export async function check<const Inputs extends readonly DeviceBuffer[]>(
+  call: Call,
+  options: Expected<Inputs> & { signal?: AbortSignal },
+): Promise<Checked> {
+  const job = jobOf("gpu.check: the first argument", call);
+  checkOptions("gpu.check", options, [...EXPECTED_OPTIONS, "signal"]);
+  return withAbort(options.signal, async (signal) => {
+    const expectation = await expectationOf("gpu.check", options, signal);
+    const { link } = job.place;
+    const largestError = await link.turn(signal, (turn) => verify(turn, job, expectation));
+    const values = sumOf(expectation.outputs, ({ buffer }) => buffer.length);
+    const closeness = largestError
+      ? `the largest error is ${largestError.toPrecision(2)}`
+      : "they are equal";
+    const text = `${job.name} agrees with the reference in ${countOf(values, "value")}, on ${link.info.name}: ${closeness}.`;
+    return Object.defineProperty(
+      { values, largestError, gpuName: link.info.name },
+      inspect.custom,
+      { value: () => text },
+    );
+  });
+}

@@ -1,0 +1,56 @@
+import { currentHost, withAbort } from "../display/host.ts";
+import { checkChoice, type TracebookError } from "../error.ts";
+import { buildCuda, USUAL_TARGET } from "./cuda/build.ts";
+import { BACKENDS, Kernel } from "./kernel.ts";
+import { openPlace } from "./open.ts";
+import { latestPlace } from "./place.ts";
+import { definitionOf, type CompileOptions, type Language } from "./program.ts";
+import { buildWgsl } from "./wgsl/build.ts";
+
+/**
+ * Compiles a kernel with no device in hand, as `%%cuda` and `%%wgsl` do. CUDA needs only NVRTC. The
+ * kernel runs on the device that a call's buffers are on.
+ *
+ * @example
+ * const saxpy = await gpu.compile(source, "saxpy", { language: "wgsl" });
+ */
+export async function compile(
+  source: string,
+  name: string,
+  options: CompileOptions & {
+    /** "cuda" by default. */
+    language?: Language;
+    /** Whether the source's lines are the running cell's, so that errors can name the cell. */
+    isCell?: boolean;
+  } = {},
+): Promise<Kernel> {
+  const { language = "cuda", isCell, signal } = options ?? {};
+  checkChoice("gpu.compile: language", language, Object.keys(BACKENDS));
+  const definition = definitionOf("gpu.compile", language, source, name, options, [
+    "language",
+    "isCell",
+  ]);
+  if (isCell) definition.cell = currentHost()?.cell ?? null;
+  const open = latestPlace(...BACKENDS[language]);
+  if (language === "cuda") {
+    const target = open?.link.info ?? USUAL_TARGET;
+    const program = await withAbort(signal, (either) => buildCuda(definition, target, either));
+    return new Kernel(definition, program, open ? target.architecture : null);
+  }
+  // Only a device can check WGSL. Any will do, since nothing is run on it.
+  const place =
+    open ??
+    (await openPlace("webgpu", { signal }).catch((error: TracebookError) => {
+      if (error.code !== "no-gpu") throw error;
+      return openPlace("webgpu", { signal, software: true });
+    }));
+  try {
+    return new Kernel(
+      definition,
+      await place.link.turn(signal, (turn) => buildWgsl(definition, turn)),
+      null,
+    );
+  } finally {
+    if (!open) await place.link.close();
+  }
+}

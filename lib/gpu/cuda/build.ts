@@ -1,0 +1,125 @@
+/** From a kernel's source to a cubin, with its parameters and resources. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { native } from "../../os/addon.ts";
+import { packageRoot } from "../../package.ts";
+import { compileError, refusal } from "../diagnostics.ts";
+import type { CompileJob } from "../process/addon.ts";
+import { GATE, type DeviceInfo, type Image } from "../process/protocol.ts";
+import { definitionOf, digestOf, type Definition, type Program } from "../program.ts";
+import { diagnosticsIn, FILE_NAME, resourcesIn, type Resources } from "./log.ts";
+import { runNvrtc } from "./nvrtc.ts";
+import { parametersOf } from "./signature.ts";
+import { findToolkit } from "./toolkit.ts";
+
+export interface CudaProgram extends Program {
+  ptx: string;
+  resources: Resources | null;
+}
+
+export type Target = Pick<DeviceInfo, "architecture" | "driver">;
+
+/** With no device to go by. Every NVRTC since 11.8 knows it. */
+export const USUAL_TARGET: Target = { architecture: "sm_90", driver: null };
+
+/** The symbol of an instance of this spells out a function's type, even if the function is extern "C". */
+const PROBE = "__tracebook_type";
+const REPORT = "--ptxas-options=-v";
+const STANDARD = ["stdint", "stddef", "stdio", "stdlib", "math", "float", "limits", "assert"];
+const OUTSIDE_FLAG = /^(-I|--include-path|-include|--pre-include)/;
+
+const readOwn = (path: string): string => readFileSync(join(packageRoot, "lib/gpu", path), "utf8");
+
+/** Whether it reads files that may change, which no cache would notice. */
+function includesOwnFiles({ source, headers, flags }: Definition): boolean {
+  const text = [source, ...Object.values(headers)].join("\n");
+  const included = [...text.matchAll(/^\s*#\s*include\s*(?:"(.*?)"|<([/.].*?)>|(\w))/gm)];
+  return (
+    flags.some((flag) => OUTSIDE_FLAG.test(flag)) ||
+    included.some(([, name]) => !Object.hasOwn(headers, name))
+  );
+}
+
+function constantsOf(definition: Definition, ptx: string): Image["constants"] {
+  const entries = Object.entries(definition.constants).map(([name, values]) => {
+    const declared = [
+      ...ptx.matchAll(/^[^\n/]*\.(?:const|global) .*?\.[busf](\d+) (\w+)(?:\[(\d+)\])?/gm),
+    ];
+    const [, bits, , count = 1] = declared.find((found) => found[2] === name) ?? [];
+    if (!bits)
+      throw refusal(definition, `It has no __constant__ variable ${name} outside a namespace.`);
+    const room = (Number(bits) / 8) * Number(count);
+    if (values.byteLength > room)
+      throw refusal(definition, `${name} holds ${room} bytes, and was given ${values.byteLength}.`);
+    return [name, new Uint8Array(values.buffer, values.byteOffset, values.byteLength)] as const;
+  });
+  return Object.fromEntries(entries);
+}
+
+async function failureOf(
+  definition: Definition,
+  job: CompileJob,
+  log: string,
+  signal: AbortSignal,
+): Promise<Error> {
+  const errors = diagnosticsIn(log, definition.name).filter(({ isError }) => isError);
+  if (errors.length > 0) return compileError(definition, errors);
+  // In NVRTC's log, the report of ptxas takes the place of its errors.
+  const flags = job.flags.filter((flag) => flag !== REPORT);
+  return refusal(definition, ((await runNvrtc({ ...job, flags }, null, signal)).log || log).trim());
+}
+
+export async function buildCuda(
+  definition: Definition,
+  target: Target,
+  signal: AbortSignal,
+): Promise<CudaProgram> {
+  const { source, name, defines, flags } = definition;
+  const toolkit = findToolkit(target.driver ? parseInt(target.driver) : undefined);
+  const standard = STANDARD.flatMap((stem) => [`${stem}.h`, `c${stem}`]);
+  const headers = {
+    "tracebook-standard.h": readOwn("cuda/standard.h"),
+    ...Object.fromEntries(standard.map((file) => [file, '#include "tracebook-standard.h"'])),
+    ...definition.headers,
+  };
+  const isOpen = includesOwnFiles(definition);
+  const hasFlag = (pattern: RegExp): boolean => flags.some((flag) => pattern.test(flag));
+  const job = {
+    libraries: toolkit.libraries,
+    source: `template <class T> __device__ char ${PROBE};\n#line 1\n${source}`,
+    fileName: FILE_NAME,
+    headerNames: Object.keys(headers),
+    headers: Object.values(headers),
+    flags: [
+      ...(hasFlag(/^(-arch|--gpu-architecture)/) ? [] : [`-arch=${target.architecture}`]),
+      ...(hasFlag(/^(-G|--device-debug)/) ? [] : ["-lineinfo"]),
+      REPORT,
+      ...Object.entries(defines).map(
+        ([macro, value]) => `-D${macro}=${typeof value === "boolean" ? Number(value) : value}`,
+      ),
+      ...flags,
+      ...[...(isOpen ? [process.cwd()] : []), ...toolkit.includes].map((folder) => `-I${folder}`),
+    ],
+    expressions: [name, `&${PROBE}<decltype(${name})>`],
+  };
+  const { log, ptx, cubin, symbols } = await runNvrtc(job, isOpen ? null : toolkit.stamp, signal);
+  if (!ptx) throw await failureOf(definition, job, log, signal);
+  if (cubin.length === 0)
+    throw refusal(definition, "Its flags must name a real architecture, such as -arch=sm_90a.");
+  const [symbol, probe] = symbols;
+  const constants = constantsOf(definition, ptx);
+  const key = digestOf(symbol, cubin, ...Object.entries(constants).flat());
+  return {
+    image: { key, name, symbol, code: cubin, constants },
+    parameters: parametersOf(native().demangle(probe), ptx, symbol, source, name),
+    warnings: diagnosticsIn(log, name),
+    usesTensorCores: /^\s*(wmma|mma|wgmma|tcgen05)\./m.test(ptx),
+    ptx: ptx.replace(new RegExp(`^.*${PROBE}.*\n`, "m"), ""),
+    resources: resourcesIn(log, symbol),
+  };
+}
+
+export async function buildGate(target: Target, signal: AbortSignal): Promise<Image> {
+  const definition = definitionOf(GATE, "cuda", readOwn("process/cuda/gate.cu"), GATE, {});
+  return { ...(await buildCuda(definition, target, signal)).image, key: GATE };
+}

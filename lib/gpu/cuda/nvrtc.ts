@@ -1,0 +1,79 @@
+/** Runs NVRTC in a process of its own, where it can crash or be interrupted, and keeps what it makes. */
+import { mkdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { dirname, join } from "node:path";
+import { writeFile } from "node:fs/promises";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { writeAtomically } from "../../atomic-write.ts";
+import { TracebookError } from "../../error.ts";
+import { HelperEnded } from "../../os/conversation.ts";
+import { withScope } from "../../os/scope.ts";
+import { privateFolder } from "../../package.ts";
+import { Helper } from "../helper.ts";
+import type { Compiled, CompileJob } from "../process/addon.ts";
+import { digestOf } from "../program.ts";
+
+/** Compilations that are asked for together take turns in these. */
+const lanes: Promise<unknown>[] = Array.from({ length: availableParallelism() }, () =>
+  Promise.resolve(),
+);
+let jobCount = 0;
+
+function inProcess(job: CompileJob, signal: AbortSignal): Promise<Compiled> {
+  return withScope(signal, async (scope) => {
+    const helper = new Helper("nvrtc");
+    scope.defer(() => void helper.end(true));
+    const { value, failure } = await helper
+      .ask({ method: "compileCuda", args: [job] })
+      .catch((error: HelperEnded) => {
+        throw new TracebookError(
+          "compile-error",
+          `NVRTC's process ${error.message}. ${helper.errors}`,
+        );
+      });
+    if (!failure) return value as Compiled;
+    throw new TracebookError(
+      "missing-tool",
+      `NVRTC did not start from ${job.libraries.at(-1)}: ${failure.message}.`,
+    );
+  });
+}
+
+/** gzip's checksum tells a damaged file, which is then made again. */
+function readKept(path: string): Compiled | undefined {
+  try {
+    const kept = JSON.parse(gunzipSync(readFileSync(path)).toString()) as Compiled & {
+      cubin: string;
+    };
+    return { ...kept, cubin: Buffer.from(kept.cubin, "base64") };
+  } catch {
+    return undefined;
+  }
+}
+
+async function keep(path: string, compiled: Compiled): Promise<void> {
+  const text = JSON.stringify({
+    ...compiled,
+    cubin: Buffer.from(compiled.cubin).toString("base64"),
+  });
+  mkdirSync(dirname(path), { recursive: true });
+  await writeAtomically(path, (draft) => writeFile(draft, gzipSync(text)));
+}
+
+/** `stamp` stands for all that the result depends on besides the job. With null, nothing is kept. */
+export async function runNvrtc(
+  job: CompileJob,
+  stamp: string | null,
+  signal: AbortSignal,
+): Promise<Compiled> {
+  const path = stamp && join(privateFolder(), "kernels/v1", digestOf(stamp, JSON.stringify(job)));
+  const kept = path && readKept(path);
+  if (kept) return kept;
+  const lane = jobCount++ % lanes.length;
+  const work = lanes[lane].then(() => inProcess(job, signal));
+  lanes[lane] = work.catch(() => {});
+  const compiled = await work;
+  // A cache that cannot be written only costs time.
+  if (path && compiled.ptx) await keep(path, compiled).catch(() => {});
+  return compiled;
+}

@@ -1,0 +1,240 @@
+import { inspect } from "node:util";
+import { factsBundle, factsText, type FactSheet } from "../display/facts.ts";
+import { formatBytes, formatQuantity } from "../display/format.ts";
+import { DISPLAY, withAbort, type MimeBundle } from "../display/host.ts";
+import { checkChoice, checkOptions, TracebookError } from "../error.ts";
+import { checkedBytes, DeviceBuffer, heldBy } from "./buffer.ts";
+import { Call } from "./call.ts";
+import { buildCuda } from "./cuda/build.ts";
+import {
+  ELEMENT_TYPES,
+  typeOfArray,
+  type ArrayOf,
+  type ElementType,
+  type Numbers,
+  type Values,
+} from "./elements.ts";
+import { load, type WorkOptions } from "./job.ts";
+import { Kernel } from "./kernel.ts";
+import type { Place } from "./place.ts";
+import type { DeviceInfo } from "./process/protocol.ts";
+import { definitionOf, type CompileOptions, type Definition } from "./program.ts";
+import { allocate, write } from "./transfer.ts";
+import { buildWgsl } from "./wgsl/build.ts";
+
+type TypeOf<Array> = {
+  [Type in Exclude<ElementType, "float16" | "bfloat16">]: Array extends ArrayOf<Type>
+    ? Type
+    : never;
+}[Exclude<ElementType, "float16" | "bfloat16">];
+
+/** Compiles for one device. CUDA needs nothing of the device but its architecture, so it does not wait for a turn. */
+async function compileOn(
+  place: Place,
+  definition: Definition,
+  signal?: AbortSignal,
+): Promise<Kernel> {
+  const { link } = place;
+  const program =
+    definition.language === "cuda"
+      ? await withAbort(signal, (either) => buildCuda(definition, link.info, either))
+      : await link.turn(signal, async (turn) => {
+          const built = await buildWgsl(definition, turn);
+          await load(turn, built.image);
+          return built;
+        });
+  return new Kernel(definition, program, link.info.architecture, place);
+}
+
+/** A GPU, in a process of its own. Work on it is done in the order in which it was asked for. */
+export class Device {
+  readonly info: Readonly<DeviceInfo>;
+  readonly #place: Place;
+
+  /** @internal */
+  constructor(place: Place) {
+    this.#place = place;
+    this.info = structuredClone(place.link.info);
+  }
+
+  /**
+   * Compiles a kernel in the device's language: CUDA C++ or WGSL. The name can be a template's instance.
+   *
+   * @example
+   * const reduce = await device.compile(source, "reduce<float>", { defines: { BLOCK: 256 } });
+   */
+  async compile(source: string, name: string, options: CompileOptions = {}): Promise<Kernel> {
+    const language = this.info.backend === "webgpu" ? "wgsl" : "cuda";
+    return compileOn(
+      this.#place,
+      definitionOf("device.compile", language, source, name, options),
+      options.signal,
+    );
+  }
+
+  /**
+   * Copies values to a new buffer. Its type is the typed array's, unless `type` says otherwise.
+   *
+   * @example
+   * const x = await device.upload(Float32Array.from({ length: n }, Math.random), { type: "float16" });
+   */
+  upload<Array extends Values>(
+    values: Array,
+    options?: { signal?: AbortSignal },
+  ): Promise<DeviceBuffer<TypeOf<Array>>>;
+  upload<Type extends ElementType>(
+    values: Numbers,
+    options: { type: Type; signal?: AbortSignal },
+  ): Promise<DeviceBuffer<Type>>;
+  async upload(
+    values: Numbers,
+    options: { type?: ElementType; signal?: AbortSignal } = {},
+  ): Promise<DeviceBuffer> {
+    checkOptions("device.upload", options, ["type", "signal"]);
+    const { type = typeOfArray(values), signal } = options;
+    if (!type)
+      throw new TracebookError(
+        "bad-argument",
+        'device.upload takes a typed array, such as a Float32Array, or a list with its type, as in { type: "float32" }.',
+      );
+    checkChoice("device.upload: type", type, ELEMENT_TYPES);
+    const bytes = checkedBytes("device.upload", values, type);
+    return this.#make(type, values.length, bytes, signal);
+  }
+
+  /**
+   * Makes a buffer of zeros.
+   *
+   * @example
+   * using out = await device.alloc("float32", n);
+   */
+  async alloc<Type extends ElementType>(
+    type: Type,
+    length: number,
+    options: { signal?: AbortSignal } = {},
+  ): Promise<DeviceBuffer<Type>> {
+    checkChoice("device.alloc: the type", type, ELEMENT_TYPES);
+    checkOptions("device.alloc", options, ["signal"]);
+    if (!Number.isSafeInteger(length) || length < 0)
+      throw new TracebookError(
+        "bad-argument",
+        `device.alloc: the length must be a whole number, not ${inspect(length)}.`,
+      );
+    return this.#make(type, length, null, options.signal);
+  }
+
+  async #make<Type extends ElementType>(
+    type: Type,
+    length: number,
+    bytes: Uint8Array | null,
+    signal?: AbortSignal,
+  ): Promise<DeviceBuffer<Type>> {
+    const buffer = new DeviceBuffer(this.#place, type, length);
+    const { allocation } = heldBy(buffer)!;
+    try {
+      await this.#place.link.turn(signal, async (turn) => {
+        await allocate(turn, allocation);
+        if (bytes) await write(turn, allocation, bytes);
+        else if (length > 0) await turn.ask("fill", allocation.id, 0);
+      });
+      return buffer;
+    } catch (error) {
+      buffer.close();
+      throw error;
+    }
+  }
+
+  /**
+   * A call that copies one buffer to another. Its bandwidth is the one that a kernel can hope for.
+   *
+   * @example
+   * await bench.compare({ copy: device.copy(x, y), transpose })
+   */
+  copy(from: DeviceBuffer, to: DeviceBuffer, options: Pick<WorkOptions, "cache"> = {}): Call {
+    checkOptions("device.copy", options, ["cache"]);
+    const { cache = "cold" } = options;
+    checkChoice("device.copy: cache", cache, ["cold", "hot"]);
+    const [source, target] = [from, to].map(heldBy);
+    const place = this.#place;
+    if (
+      source?.place !== place ||
+      target?.place !== place ||
+      from === to ||
+      from.type !== to.type ||
+      from.length !== to.length
+    )
+      throw new TracebookError(
+        "bad-argument",
+        "device.copy takes two buffers of this device, with the same type and length.",
+      );
+    const part = {
+      kind: "copy",
+      from: source.allocation.id,
+      to: target.allocation.id,
+      bytes: from.bytes,
+    } as const;
+    const buffers = { buffers: [from, to], written: [to], results: [to] };
+    return new Call({
+      place,
+      name: "copy",
+      parts: [part],
+      ...buffers,
+      usesTensorCores: false,
+      bytes: 2 * from.bytes,
+      cache,
+    });
+  }
+
+  /** The bytes of the device's memory that are free, or null where it does not tell. */
+  async freeMemory(options: { signal?: AbortSignal } = {}): Promise<number | null> {
+    checkOptions("device.freeMemory", options, ["signal"]);
+    return this.#place.link.turn(options.signal, (turn) => turn.ask("freeMemory"));
+  }
+
+  /** Ends its process, with any work in progress, and so frees all its buffers. */
+  close(): Promise<void> {
+    return this.#place.link.close();
+  }
+
+  [Symbol.dispose](): void {
+    void this.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #sheet(): FactSheet {
+    const { info } = this;
+    const list = (...parts: (string | number | null)[]): string => parts.filter(Boolean).join(", ");
+    const facts = {
+      "Back end": list(info.backend, info.architecture, info.driver && `driver ${info.driver}`),
+      Multiprocessors: list(info.multiprocessors),
+      Memory: list(
+        info.memory && formatBytes(info.memory),
+        info.l2Bytes && `${formatBytes(info.l2Bytes)} of L2 cache`,
+      ),
+      "A block": `up to ${info.maxThreadsPerBlock} threads, and ${formatBytes(info.maxSharedBytes)} of shared memory`,
+      Peaks: list(
+        info.peakFlopsPerSecond &&
+          `${formatQuantity(info.peakFlopsPerSecond, "flopsPerSecond")} in fp32`,
+        info.peakBytesPerSecond && formatQuantity(info.peakBytesPerSecond, "bytesPerSecond"),
+      ),
+    };
+    return {
+      title: this.#place.link.isClosed ? `${info.name}, closed` : info.name,
+      facts: Object.entries(facts).filter(([, text]) => text),
+      warnings: info.isSoftware
+        ? ["The CPU does its work. Results are right, but times say nothing about a GPU."]
+        : [],
+    };
+  }
+
+  [DISPLAY](): MimeBundle {
+    return factsBundle(this.#sheet());
+  }
+
+  [inspect.custom](): string {
+    return factsText(this.#sheet());
+  }
+}

@@ -1,0 +1,57 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { seeded } from "../../bench/random.ts";
+import { checkChoice, checkCount, checkOptions, TracebookError } from "../../error.ts";
+import { packageRoot } from "../../package.ts";
+import { Device } from "../device.ts";
+import { RECIPES, type Dish } from "./recipes.ts";
+
+export interface Example extends Pick<Dish, "expected" | "space" | "make"> {
+  /** In the device's language, with comments on why the tuned kernel is faster. */
+  source: string;
+  /** `naive` and `tuned`, for `bench.compare`. The transpose has `tiled` between them. */
+  calls: Dish["calls"];
+}
+
+/**
+ * A worked kernel, naive and tuned, with its data on a device. `expected` is for `gpu.check`, and
+ * `space` and `make` are for `gpu.tune`. `size` is a vector's length, or a matrix's side.
+ *
+ * @example
+ * const { calls, expected, space, make } = await gpu.example(device, "transpose");
+ * await gpu.tune(space, make, expected)
+ */
+export async function example(
+  device: Device,
+  name: keyof typeof RECIPES,
+  options: { size?: number; signal?: AbortSignal } = {},
+): Promise<Example> {
+  if (!(device instanceof Device))
+    throw new TracebookError(
+      "bad-argument",
+      "gpu.example takes a device first, from await gpu.open().",
+    );
+  checkChoice("gpu.example: the name", name, Object.keys(RECIPES));
+  checkOptions("gpu.example", options, ["size", "signal"]);
+  const { cook, sizes } = RECIPES[name];
+  const { size: n = sizes[Number(device.info.isSoftware)], signal } = options;
+  checkCount("gpu.example: size", n);
+  const isCuda = device.info.backend !== "webgpu";
+  const source = readFileSync(
+    join(packageRoot, `lib/gpu/examples/${name}.${isCuda ? "cu" : "wgsl"}`),
+    "utf8",
+  );
+  const random = seeded(1);
+  const { calls, usual, expected, space, make } = await cook({
+    n,
+    isCuda,
+    random: (length) => device.upload(new Float32Array(length).map(random), { signal }),
+    zeros: (length) => device.alloc("float32", length, { signal }),
+    kernel(kernelName, defines = {}) {
+      // A define that the source does not use would only cost another compilation.
+      const used = Object.entries(defines).filter(([define]) => source.includes(define));
+      return device.compile(source, kernelName, { defines: Object.fromEntries(used), signal });
+    },
+  });
+  return { source, calls: { ...calls, tuned: await make(usual) }, expected, space, make };
+}

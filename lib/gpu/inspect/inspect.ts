@@ -1,0 +1,63 @@
+import { checkOptions, TracebookError } from "../../error.ts";
+import { withScope } from "../../os/scope.ts";
+import { buildCuda, USUAL_TARGET } from "../cuda/build.ts";
+import { definitionIn, type Kernel } from "../kernel.ts";
+import { latestPlace } from "../place.ts";
+import { definitionOf, type CompileOptions } from "../program.ts";
+import { Inspection } from "./inspection.ts";
+import { disassemble } from "./sass.ts";
+
+interface InspectOptions {
+  /** Such as "sm_80". By default that of the CUDA device opened last, or else "sm_90". */
+  arch?: string;
+  signal?: AbortSignal;
+}
+
+/**
+ * Compiles a CUDA kernel, and gives its registers, shared memory, spills, PTX, SASS and occupancy.
+ * It needs NVRTC, and no GPU.
+ *
+ * @example
+ * const info = await gpu.inspect(source, "saxpy", { arch: "sm_90" });
+ */
+export function inspect(kernel: Kernel, options?: InspectOptions): Promise<Inspection>;
+export function inspect(
+  source: string,
+  name: string,
+  options?: InspectOptions & CompileOptions,
+): Promise<Inspection>;
+export async function inspect(
+  subject: Kernel | string,
+  second?: unknown,
+  third: unknown = {},
+): Promise<Inspection> {
+  const known = definitionIn(subject);
+  const options = (known ? (second ?? {}) : third) as InspectOptions;
+  if (known) checkOptions("gpu.inspect", options, ["arch", "signal"]);
+  const definition =
+    known ??
+    definitionOf("gpu.inspect", "cuda", subject as string, second as string, options, ["arch"]);
+  if (definition.language !== "cuda")
+    throw new TracebookError(
+      "unsupported",
+      "gpu.inspect is for CUDA kernels: WebGPU does not tell what a shader uses.",
+    );
+  const usual = latestPlace("cuda")?.link.info ?? USUAL_TARGET;
+  const { arch = usual.architecture! } = options;
+  if (!/^sm_\d+[af]?$/.test(arch))
+    throw new TracebookError(
+      "bad-argument",
+      `gpu.inspect: arch must be like "sm_90", not ${String(arch)}.`,
+    );
+  return withScope(options.signal, async (scope) => {
+    const program = await buildCuda(definition, { ...usual, architecture: arch }, scope.signal);
+    if (!program.resources)
+      throw new TracebookError("unsupported", `NVRTC did not report what ${definition.name} uses.`);
+    return new Inspection(
+      definition,
+      program,
+      program.resources,
+      await disassemble(program.image, scope),
+    );
+  });
+}

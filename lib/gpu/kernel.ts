@@ -1,0 +1,112 @@
+import { inspect } from "node:util";
+import { checkOptions, TracebookError } from "../error.ts";
+import { encodeArguments, signatureOf, type Argument } from "./arguments.ts";
+import { heldBy, type DeviceBuffer } from "./buffer.ts";
+import { Call, checkedWork, WORK_OPTIONS } from "./call.ts";
+import { buildCuda } from "./cuda/build.ts";
+import { diagnosticsText } from "./diagnostics.ts";
+import type { WorkOptions } from "./job.ts";
+import { checkedSizes, type LaunchSizes } from "./launch.ts";
+import type { Turn } from "./link.ts";
+import { latestPlace, type Place } from "./place.ts";
+import type { BackendName } from "./process/protocol.ts";
+import type { Definition, Language, Program } from "./program.ts";
+import { checkUsable } from "./transfer.ts";
+
+export const BACKENDS: Record<Language, BackendName[]> = { cuda: ["cuda"], wgsl: ["webgpu"] };
+
+const definitions = new WeakMap<object, Definition>();
+
+export const definitionIn = (kernel: unknown): Definition | undefined =>
+  definitions.get(kernel as object);
+
+/** A compiled kernel. It runs on the device that its buffers are on. */
+export class Kernel {
+  readonly name: string;
+  /** To compile again with other defines. */
+  readonly source: string;
+  readonly #definition: Definition;
+  readonly #first: Program;
+  readonly #place: Place | undefined;
+  /** By architecture. */
+  readonly #programs = new Map<string | null, Program>();
+
+  /** @internal */
+  constructor(
+    definition: Definition,
+    program: Program,
+    architecture: string | null,
+    place?: Place,
+  ) {
+    ({ name: this.name, source: this.source } = definition);
+    definitions.set(this, (this.#definition = definition));
+    this.#programs.set(architecture, (this.#first = program));
+    this.#place = place;
+  }
+
+  /**
+   * Checks the arguments against the kernel's signature, and gives a call of it. Nothing runs yet.
+   *
+   * @example
+   * const call = saxpy.call({ grid: [n / 256], block: [256], bytes: 12 * n }, n, 2, x, y);
+   */
+  call(options: LaunchSizes & WorkOptions, ...args: Argument[]): Call {
+    const { name } = this;
+    const { parameters, usesTensorCores = false } = this.#first;
+    checkOptions(`${name}.call`, options, ["grid", "block", "sharedBytes", ...WORK_OPTIONS]);
+    const encoded = encodeArguments(name, parameters, args);
+    const buffers = [...new Set(args.filter(heldBy))] as DeviceBuffer[];
+    const place = this.#placeOf(buffers);
+    const sizes = checkedSizes(name, options, this.#first, place.link.info);
+    const written = buffers.filter((buffer) =>
+      args.some((arg, i) => arg === buffer && parameters[i].isWritable),
+    );
+    const programIn = (turn: Turn): Promise<Program> => this.#programIn(turn);
+    return new Call({
+      ...checkedWork(`${name}.call`, options),
+      place,
+      name,
+      parts: [{ kind: "launch", name, ...sizes, args: encoded, programIn }],
+      buffers,
+      written,
+      results: written,
+      usesTensorCores,
+    });
+  }
+
+  #placeOf(buffers: DeviceBuffer[]): Place {
+    const refuse = (text: string): never => {
+      throw new TracebookError("bad-argument", `${this.name}.call: ${text}.`);
+    };
+    const { language } = this.#definition;
+    const backends = BACKENDS[language];
+    for (const buffer of buffers) checkUsable(heldBy(buffer)!.allocation);
+    const places = new Set(buffers.map((buffer) => heldBy(buffer)!.place));
+    if (places.size > 1)
+      refuse("its buffers are on different devices. Each gpu.open() gives another");
+    const [place = this.#place ?? latestPlace(...backends)] = places;
+    if (!place) return refuse(`no device is open. Open one with await gpu.open("${backends[0]}")`);
+    const { backend } = place.link.info;
+    if (!backends.includes(backend))
+      refuse(
+        `it is written in ${language.toUpperCase()}, and its buffers are on a ${backend} device`,
+      );
+    return place;
+  }
+
+  async #programIn({ link: { info }, signal }: Turn): Promise<Program> {
+    if (this.#definition.language === "wgsl") return this.#first;
+    const program =
+      this.#programs.get(info.architecture) ?? (await buildCuda(this.#definition, info, signal));
+    this.#programs.set(info.architecture, program);
+    return program;
+  }
+
+  [inspect.custom](): string {
+    const { parameters, warnings } = this.#first;
+    const said = warnings.map((one) => ({ ...one, message: `warning: ${one.message}` }));
+    return [`Kernel ${signatureOf(this.name, parameters)}`, diagnosticsText(this.#definition, said)]
+      .join("\n")
+      .trim();
+  }
+}

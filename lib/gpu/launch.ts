@@ -1,0 +1,64 @@
+/** Checks the sizes of a launch. */
+import { inspect } from "node:util";
+import { TracebookError } from "../error.ts";
+import type { DeviceInfo, Dimensions, Launch } from "./process/protocol.ts";
+import type { Program } from "./program.ts";
+
+export interface LaunchSizes {
+  /** How many blocks, or workgroups, along one to three axes. */
+  grid: number | readonly number[];
+  /** How many threads in each. WGSL has this in its source, and only checks it. */
+  block?: number | readonly number[];
+  /** CUDA only: the size of an `extern __shared__` array. */
+  sharedBytes?: number;
+}
+
+export function checkedSizes(
+  name: string,
+  { grid, block, sharedBytes = 0 }: LaunchSizes,
+  program: Program,
+  info: DeviceInfo,
+): Pick<Launch, "grid" | "block" | "sharedBytes"> {
+  const refuse = (text: string): never => {
+    throw new TracebookError("bad-argument", `${name}.call: ${text}.`);
+  };
+  const dimensions = (what: string, given: unknown, most: Dimensions): Dimensions => {
+    const list = (Array.isArray(given) ? given : [given]) as number[];
+    if (
+      list.length < 1 ||
+      list.length > 3 ||
+      !list.every((size) => Number.isInteger(size) && size >= 1)
+    ) {
+      const hint = list.some((size) => size % 1 > 0) ? ". Round up with Math.ceil" : "";
+      refuse(
+        `${what} must be one to three whole numbers of 1 or more, not ${inspect(given)}${hint}`,
+      );
+    }
+    if (list.some((size, axis) => size > most[axis]))
+      refuse(
+        `${what} is ${inspect(given)}, and on this device it can be at most [${most.join(", ")}]`,
+      );
+    return [list[0], list[1] ?? 1, list[2] ?? 1];
+  };
+  const isWgsl = info.backend === "webgpu";
+  const threads = dimensions(
+    "block",
+    block ?? (isWgsl ? (program.block ?? 1) : block),
+    info.maxBlock,
+  );
+  if (program.block && threads.join() !== program.block.join())
+    refuse(
+      `block is [${threads.join(", ")}], and its @workgroup_size is [${program.block.join(", ")}]`,
+    );
+  if (threads[0] * threads[1] * threads[2] > info.maxThreadsPerBlock)
+    refuse(
+      `a block of [${threads.join(", ")}] has more than this device's ${info.maxThreadsPerBlock} threads`,
+    );
+  if (isWgsl && sharedBytes !== 0)
+    refuse("WGSL has no dynamic shared memory. Size a var<workgroup> with defines");
+  if (!Number.isInteger(sharedBytes) || sharedBytes < 0 || sharedBytes > info.maxSharedBytes)
+    refuse(
+      `sharedBytes must be a whole number from 0 to ${info.maxSharedBytes}, not ${inspect(sharedBytes)}`,
+    );
+  return { grid: dimensions("grid", grid, info.maxGrid), block: threads, sharedBytes };
+}

@@ -1,0 +1,244 @@
+/** A device's process: work takes turns in the order asked, and a process that has ended is started again. */
+import {
+  followers,
+  openRegions,
+  recordings,
+  type Recording,
+  type Region,
+} from "../capture/js/activity.ts";
+import { currentHost, withAbort } from "../display/host.ts";
+import { TracebookError } from "../error.ts";
+import { HelperEnded } from "../os/conversation.ts";
+import type { Environment } from "../os/programs.ts";
+import { untilAborted } from "../os/scope.ts";
+import { lossSentence, type Allocation } from "./allocations.ts";
+import { Helper } from "./helper.ts";
+import {
+  monotonicNow,
+  type Backend,
+  type BackendName,
+  type DeviceInfo,
+  type Reply,
+} from "./process/protocol.ts";
+import { restore } from "./transfer.ts";
+
+/** An interrupt spares a request that ends within this time of its start, and so the buffers too. */
+const GRACE_MS = 250;
+/** What runs a user's code, or may hang in a driver. The rest is always waited for. */
+const STOPPABLE = ["open", "load", "run", "time"];
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** From the processes' shared clock to this one's `performance.now()`. A pause between two readings only lowers it. */
+const CLOCK_SHIFT = Math.max(
+  ...Array.from({ length: 5 }, () => performance.now() - monotonicNow()),
+);
+
+let linkCount = 0;
+
+export interface LinkOptions {
+  backend: BackendName;
+  index: number;
+  timeoutSeconds: number;
+  env: Environment;
+}
+
+/** The device, for as long as one piece of work has it to itself. */
+export interface Turn {
+  readonly link: Link;
+  readonly signal: AbortSignal;
+  /** The images that the process has. */
+  readonly loaded: Set<string>;
+  readonly isRecorded: boolean;
+  /** How long the next requests to run kernels may take. */
+  timeoutSeconds: number;
+  ask<Name extends keyof Backend>(
+    method: Name,
+    ...args: Parameters<Backend[Name]>
+  ): Promise<ReturnType<Backend[Name]>>;
+}
+
+interface Asker {
+  signal: AbortSignal;
+  regions: Region[];
+  recordings: Recording[];
+}
+
+export class Link {
+  readonly id = String(++linkCount);
+  info!: DeviceInfo;
+  readonly options: LinkOptions;
+  readonly allocations = new Set<Allocation>();
+  #helper: Helper | undefined;
+  #loaded = new Set<string>();
+  #queue: Promise<unknown> = Promise.resolve();
+  /** The last request, which outlasts its turn when that is interrupted. */
+  #request: Promise<unknown> = Promise.resolve();
+  #isClosed = false;
+
+  constructor(options: LinkOptions) {
+    this.options = options;
+    followers.add(this.#follow);
+  }
+
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
+  readonly #follow = (): void => this.inPassing((turn) => turn.ask("idle"));
+
+  /** For upkeep that nobody waits for, and that is not worth starting a process for. `first` always runs. */
+  inPassing(work: (turn: Turn) => Promise<unknown>, first?: () => void): void {
+    const asker = {
+      signal: new AbortController().signal,
+      regions: [...openRegions],
+      recordings: [],
+    };
+    const ifRunning = async (): Promise<void> => {
+      first?.();
+      if (this.#helper && !this.#helper.ending && !this.#isClosed) await work(this.#turnOf(asker));
+    };
+    this.#queue = this.#queue.then(ifRunning).catch(() => {});
+  }
+
+  turn<T>(given: AbortSignal | undefined, work: (turn: Turn) => Promise<T>): Promise<T> {
+    return withAbort(given, (signal) => {
+      const asker = { signal, regions: [...openRegions], recordings: [...recordings] };
+      const start = async (): Promise<T> => {
+        signal.throwIfAborted();
+        await this.#ensureProcess(asker);
+        return work(this.#turnOf(asker));
+      };
+      const done = this.#queue.then(() => untilAborted(start(), signal));
+      this.#queue = done.catch(() => this.#request).catch(() => {});
+      for (const { pending } of recordings) pending.push(this.#queue);
+      return untilAborted(done, signal);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    followers.delete(this.#follow);
+    const gone = { code: "closed", message: "Its device was closed." };
+    for (const allocation of this.allocations) allocation.gone = gone;
+    this.allocations.clear();
+    await this.#helper?.end(false);
+  }
+
+  #turnOf(asker: Asker): Turn {
+    const turn: Turn = {
+      link: this,
+      signal: asker.signal,
+      loaded: this.#loaded,
+      isRecorded: asker.recordings.length > 0,
+      timeoutSeconds: this.options.timeoutSeconds,
+      ask: async (method, ...args) => {
+        asker.signal.throwIfAborted();
+        return (await (this.#request = this.#send(
+          method,
+          args,
+          asker,
+          turn.timeoutSeconds,
+        ))) as never;
+      },
+    };
+    return turn;
+  }
+
+  async #ensureProcess(asker: Asker): Promise<void> {
+    if (this.#isClosed)
+      throw new TracebookError("closed", "This device was closed. Open it again with gpu.open().");
+    if (this.#helper?.ending) {
+      const hadBuffers = [...this.allocations].some(({ backup }) => !backup);
+      const error = await this.#lose(`The device's process ${this.#helper.ending}.`);
+      if (hadBuffers) throw error;
+    }
+    if (this.#helper) return;
+    const helper = (this.#helper = new Helper(this.options.backend, this.options.env));
+    this.#loaded = new Set();
+    const turn = this.#turnOf({ ...asker, recordings: [] });
+    try {
+      this.info = await turn.ask("open", this.options.index);
+      for (const allocation of this.allocations) {
+        await turn.ask("allocate", allocation.id, allocation.bytes);
+        await restore(turn, allocation);
+      }
+    } catch (error) {
+      if (this.#helper === helper) this.#helper = undefined;
+      await helper.end(true);
+      throw error;
+    }
+  }
+
+  async #send(method: string, args: unknown[], asker: Asker, seconds: number): Promise<unknown> {
+    const helper = this.#helper;
+    if (!helper) throw new TracebookError("device-lost", "The device's process has ended.");
+    const { signal, regions } = asker;
+    const sent = performance.now();
+    const timers: NodeJS.Timeout[] = [];
+    let stopped: TracebookError | Promise<TracebookError> | undefined;
+    const timeOut = (): void => {
+      stopped ??= this.#lose(
+        `A kernel was still running after ${seconds} s, which timeoutSeconds sets, so the device's process was ended.`,
+      );
+    };
+    const stop = (): void => {
+      const isHarmless = this.allocations.size === 0;
+      stopped ??= this.#lose("The device was interrupted, which ended its process.", (message) => {
+        if (currentHost() && !isHarmless) console.error(message);
+      });
+    };
+    const interrupt = (): void => {
+      const left = sent + GRACE_MS - performance.now();
+      if (left > 0) timers.push(setTimeout(stop, left));
+      else stop();
+    };
+    if (STOPPABLE.includes(method)) signal.addEventListener("abort", interrupt);
+    if (method === "run" || method === "time")
+      timers.push(setTimeout(timeOut, Math.min(LONGEST_TIMER, seconds * 1e3)));
+    let reply: Reply;
+    try {
+      const ranges = regions.map(({ id, name }) => ({ id, name }));
+      reply = await helper.ask({ method, args, ranges, isRecorded: asker.recordings.length > 0 });
+    } catch (error) {
+      if (!(error instanceof HelperEnded)) throw error;
+      if (this.#isClosed)
+        throw new TracebookError("closed", "The device was closed while it was at work.");
+      throw await (stopped ?? this.#lose(`The device's process ${error.message}.`));
+    } finally {
+      signal.removeEventListener("abort", interrupt);
+      timers.forEach(clearTimeout);
+    }
+    this.#note(reply, asker, helper.pid);
+    const { failure, value } = reply;
+    if (failure?.isFatal)
+      throw await this.#lose(`${failure.message} That ended the device's process.`);
+    if (failure) throw new TracebookError(failure.code, failure.message);
+    return value;
+  }
+
+  #note({ work }: Reply, { regions, recordings }: Asker, pid: number): void {
+    if (work.length === 0) return;
+    for (const one of work)
+      for (const key of ["called", "returned", "start"] as const) one[key] += CLOCK_SHIFT;
+    const label = this.options.index ? `${this.info.name} (${this.options.index})` : this.info.name;
+    for (const { devices } of recordings) devices.push({ pid, label, regions, work });
+  }
+
+  /** Ends the process, and marks what was in it as lost. `tell` gets the message without waiting for that. */
+  async #lose(cause: string, tell?: (message: string) => void): Promise<TracebookError> {
+    const helper = this.#helper!;
+    this.#helper = undefined;
+    const lost = [...this.allocations].filter(({ backup }) => !backup);
+    const message = `${cause} ${lossSentence(lost.filter(({ owner }) => owner.deref()))}`;
+    for (const allocation of lost) {
+      allocation.gone = { code: "device-lost", message };
+      this.allocations.delete(allocation);
+    }
+    tell?.(message);
+    await helper.end(true);
+    return new TracebookError(
+      "device-lost",
+      helper.errors ? `${message}\n${helper.errors}` : message,
+    );
+  }
+}

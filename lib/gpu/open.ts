@@ -1,0 +1,93 @@
+import { checkChoice, checkOptions, checkPositive, TracebookError } from "../error.ts";
+import { tableOfRows, withNote, type Table } from "../model/table/table.ts";
+import { withScope } from "../os/scope.ts";
+import { Device } from "./device.ts";
+import { Helper } from "./helper.ts";
+import { Link } from "./link.ts";
+import { placeFor, type Place } from "./place.ts";
+import type { BackendName, DeviceInfo } from "./process/protocol.ts";
+import { softwareEnvironment } from "./wgsl/software.ts";
+
+export interface OpenOptions {
+  /** CUDA only: which device, as `gpu.devices` numbers them. */
+  index?: number;
+  /** WebGPU only: runs kernels on the CPU, with the driver that Chromium has. */
+  software?: boolean;
+  /** A kernel that runs for longer is taken for a runaway. It is 60 by default, and may be Infinity. */
+  timeoutSeconds?: number;
+  signal?: AbortSignal;
+}
+
+const OWN_OPTIONS = { cuda: ["index"], webgpu: ["software"] };
+const OTHERS = 'gpu.open("webgpu") uses other makers\' GPUs, and gpu.inspect needs none.';
+
+export async function openPlace(backend: BackendName, options: OpenOptions): Promise<Place> {
+  checkChoice("gpu.open: the back end", backend, Object.keys(OWN_OPTIONS));
+  checkOptions(`gpu.open("${backend}")`, options, [
+    ...OWN_OPTIONS[backend],
+    "timeoutSeconds",
+    "signal",
+  ]);
+  const { index = 0, software = false, timeoutSeconds = 60, signal } = options;
+  if (!Number.isInteger(index) || index < 0)
+    throw new TracebookError(
+      "bad-argument",
+      `gpu.open: index must be 0 or more, not ${String(index)}.`,
+    );
+  if (timeoutSeconds !== Infinity) checkPositive("gpu.open: timeoutSeconds", timeoutSeconds);
+  const link = new Link({
+    backend,
+    index,
+    timeoutSeconds,
+    env: software ? softwareEnvironment() : {},
+  });
+  try {
+    await link.turn(signal, () => Promise.resolve());
+    return placeFor(link);
+  } catch (error) {
+    await link.close();
+    const isAbsent =
+      error instanceof TracebookError &&
+      error.code === "no-gpu" &&
+      backend === "cuda" &&
+      index === 0;
+    throw isAbsent ? new TracebookError("no-gpu", `${error.message} ${OTHERS}`) : error;
+  }
+}
+
+/**
+ * Opens a CUDA device, or a WebGPU one. It never falls back from one to the other.
+ *
+ * @example
+ * await using device = await gpu.open("webgpu");
+ */
+export async function open(
+  backend: BackendName = "cuda",
+  options: OpenOptions = {},
+): Promise<Device> {
+  return new Device(await openPlace(backend, options));
+}
+
+/** The CUDA devices: `index name architecture memory multiprocessors peakFlopsPerSecond peakBytesPerSecond`. */
+export async function devices(options: { signal?: AbortSignal } = {}): Promise<Table> {
+  checkOptions("gpu.devices", options, ["signal"]);
+  const { value = [], failure } = await withScope(options.signal, (scope) => {
+    const helper = new Helper("cuda");
+    scope.defer(() => void helper.end(false));
+    return helper.ask({ method: "list", args: [] });
+  });
+  if (failure && failure.code !== "no-gpu") throw new TracebookError(failure.code, failure.message);
+  const table = tableOfRows(
+    (value as DeviceInfo[]).map((info, index) => ({ index, ...info })),
+    {
+      index: null,
+      name: null,
+      architecture: null,
+      memory: "bytes",
+      multiprocessors: "count",
+      peakFlopsPerSecond: "flopsPerSecond",
+      peakBytesPerSecond: "bytesPerSecond",
+    },
+  );
+  return withNote(table, failure?.message ?? null);
+}

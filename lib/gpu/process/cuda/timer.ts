@@ -1,0 +1,131 @@
+/** Times work by events, with the host's launch gaps kept out. */
+import { sumOf } from "../../../analyze/core/statistics.ts";
+import type { Driver } from "../addon.ts";
+import { describeStep, journal } from "../journal.ts";
+import { monotonicNow, type Step, type TimedBlock, type Timing } from "../protocol.ts";
+
+const [RELEASED, GAVE_UP] = [0, 1];
+const GATE_NANOSECONDS = 250_000_000n;
+/** A stream holds about a thousand entries. A launch beyond that waits, and so would the gate. */
+const MOST_QUEUED = 256;
+/** After so many failures in a row, launches are taken to be synchronous, as they are under a debugger. */
+const MOST_FAILURES = 3;
+
+const GAPS =
+  "Launches could not be queued ahead, so the times include the gaps between them. A profiler or CUDA_LAUNCH_BLOCKING causes that.";
+
+export const wide = (value: bigint): Uint8Array => new Uint8Array(BigUint64Array.of(value).buffer);
+
+export interface Stream {
+  driver: Driver;
+  gate(): bigint;
+  /** Checks a step, and gives a function that queues it. */
+  prepare(step: Step): () => void;
+  /** Gives a function that queues the overwriting of the L2 cache. */
+  prepareFlush(): () => void;
+}
+
+export class Timer {
+  readonly #stream: Stream;
+  readonly #driver: Driver;
+  #failures = 0;
+
+  constructor(stream: Stream) {
+    this.#stream = stream;
+    this.#driver = stream.driver;
+  }
+
+  /** Queues work behind the gate, lets it go, and waits. Says whether the gate held. */
+  #gated(queue: () => void): boolean {
+    const driver = this.#driver;
+    const isTried = this.#failures < MOST_FAILURES;
+    for (const flag of [RELEASED, GAVE_UP]) driver.setFlag(flag, 0);
+    const args = [driver.flagsAddress(), GATE_NANOSECONDS].map(wide);
+    if (isTried) driver.launch(this.#stream.gate(), [1, 1, 1], [1, 1, 1], 0, args);
+    try {
+      queue();
+    } finally {
+      driver.setFlag(RELEASED, 1);
+      driver.synchronize();
+    }
+    const held = isTried && !driver.flag(GAVE_UP);
+    this.#failures = held ? 0 : this.#failures + 1;
+    return held;
+  }
+
+  #microseconds(start: number): number {
+    return this.#driver.milliseconds(start, start + 1) * 1e3;
+  }
+
+  /** Queues some calls, and gives how many pairs of events lie around them. */
+  #queue(call: () => void, calls: number, flush: (() => void) | null): number {
+    const driver = this.#driver;
+    if (flush) {
+      for (let i = 0; i < calls; i++) {
+        flush();
+        driver.record(2 * i);
+        call();
+        driver.record(2 * i + 1);
+      }
+      return calls;
+    }
+    // Another subject may have had the cache last.
+    call();
+    driver.record(0);
+    for (let i = 0; i < calls; i++) call();
+    driver.record(1);
+    return 1;
+  }
+
+  time(blocks: TimedBlock[]): Timing {
+    const warnings = new Set<string>();
+    const times = blocks.map(({ steps, calls, isCold }) => {
+      const starts = steps.map((step) => this.#stream.prepare(step));
+      const call = (): void => starts.forEach((start) => start());
+      const flush = isCold ? this.#stream.prepareFlush() : null;
+      const most = Math.max(1, Math.floor(MOST_QUEUED / (steps.length + (isCold ? 3 : 0))));
+      let total = 0;
+      for (let left = calls; left > 0; left -= most) {
+        let pairs = 0;
+        const queue = (): void => void (pairs = this.#queue(call, Math.min(left, most), flush));
+        let held = this.#gated(queue);
+        while (!held && this.#failures < MOST_FAILURES) held = this.#gated(queue);
+        if (!held) warnings.add(GAPS);
+        total += sumOf(Array(pairs).keys(), (pair) => this.#microseconds(2 * pair));
+      }
+      return total;
+    });
+    return { times, warnings: [...warnings] };
+  }
+
+  /** Runs steps once, and notes each. Where the gate did not hold, their lengths are unknown. */
+  record(steps: Step[]): void {
+    const driver = this.#driver;
+    const starts = steps.map((step) => this.#stream.prepare(step));
+    for (let first = 0; first < steps.length; first += MOST_QUEUED / 2) {
+      const calls: [number, number][] = [];
+      let released = NaN;
+      const held = this.#gated(() => {
+        driver.record(0);
+        for (const start of starts.slice(first, first + MOST_QUEUED / 2)) {
+          const called = monotonicNow();
+          start();
+          driver.record(calls.push([called, monotonicNow()]));
+        }
+        released = monotonicNow();
+      });
+      for (const [i, [called, returned]] of calls.entries()) {
+        const step = steps[first + i];
+        const [from, to] = [i, i + 1].map((event) => driver.milliseconds(0, event));
+        journal.work?.push({
+          ...describeStep(step),
+          call: step.kind === "copy" ? "cuMemcpyDtoDAsync" : "cuLaunchKernel",
+          called,
+          returned,
+          start: held ? released + from : called,
+          duration: held ? to - from : NaN,
+        });
+      }
+    }
+  }
+}

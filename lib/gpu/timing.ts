@@ -1,0 +1,44 @@
+/** Timing one call by itself, outside the engine's rounds. */
+import { median } from "../analyze/core/statistics.ts";
+import { runJob, timeJobs, type Job } from "./job.ts";
+import type { Turn } from "./link.ts";
+
+/** A GPU takes about this long to raise its clocks. A CPU that stands in for one has no need. */
+const WARM_MS = 100;
+/** In microseconds. Events may tick only once a microsecond, so a sample is of several calls. */
+export const BLOCK_TIME = 1000;
+const [MOST_COLD_CALLS, MOST_HOT_CALLS] = [8, 1000];
+const [FEWEST_SAMPLES, MOST_SAMPLES] = [3, 200];
+
+export const isCold = (job: Job): boolean => job.cache !== "hot";
+export const mostCalls = (cold: boolean): number => (cold ? MOST_COLD_CALLS : MOST_HOT_CALLS);
+
+export const softwareWarning = (name: string): string =>
+  `These times are from ${name}, which runs on the CPU. They say nothing about a GPU, and may rank kernels the other way round.`;
+
+/** The median time of a call, from samples over that long. */
+export async function medianTime(
+  turn: Turn,
+  job: Job,
+  cold: boolean,
+  milliseconds: number,
+  warn: (sentence: string) => void,
+  fewest = FEWEST_SAMPLES,
+): Promise<number> {
+  const end = performance.now() + milliseconds;
+  const samples: number[] = [];
+  let calls = 1;
+  while (samples.length < fewest || (performance.now() < end && samples.length < MOST_SAMPLES)) {
+    const { times, warnings } = await timeJobs(turn, [{ job, calls, isCold: cold }]);
+    warnings.forEach(warn);
+    samples.push(times[0] / calls);
+    calls = Math.max(1, Math.min(mostCalls(cold), Math.round(BLOCK_TIME / samples.at(-1)!)));
+  }
+  return median(samples)!;
+}
+
+/** The first run is not gated: a driver may load code or grow memory then, and wait for the stream to do so. */
+export async function warmUp(turn: Turn, job: Job): Promise<void> {
+  await runJob(turn, job);
+  if (!turn.link.info.isSoftware) await medianTime(turn, job, false, WARM_MS, () => {}, 1);
+}

@@ -1,0 +1,164 @@
+import { join } from "node:path";
+import { summaryOf } from "../../analyze/bench/summary.ts";
+import { largest } from "../../analyze/core/statistics.ts";
+import { combinations, type Grid, type PointOf } from "../../bench/grid.ts";
+import { seeded } from "../../bench/random.ts";
+import { compare, time } from "../../bench/time.ts";
+import { Progress } from "../../display/progress.ts";
+import {
+  checkChoice,
+  checkCount,
+  checkFunction,
+  checkOptions,
+  checkPositive,
+  TracebookError,
+} from "../../error.ts";
+import { parametersText, resultsOf, type Parameters } from "../../model/results-data.ts";
+import { withScope } from "../../os/scope.ts";
+import { privateFolder } from "../../package.ts";
+import { resolvePath } from "../../paths.ts";
+import type { DeviceBuffer } from "../buffer.ts";
+import type { Call } from "../call.ts";
+import { expectationOf, EXPECTED_OPTIONS, type Expected } from "../check/expectation.ts";
+import { TuningCache } from "./cache.ts";
+import { SEARCHES } from "./search.ts";
+import { protect, tryCandidate, type Outcome, type TrialSettings } from "./trial.ts";
+import { OUTCOME_COLUMNS, Tuning, type Winner } from "./tuning.ts";
+
+const CALL = "gpu.tune";
+const OPTIONS = [
+  "where",
+  "strategy",
+  "budget",
+  "seed",
+  "seconds",
+  "timeoutSeconds",
+  "cache",
+  "signal",
+];
+const [FINALISTS, USUAL_BUDGET] = [3, 30];
+/** A finalist is timed for this many times as long as a candidate. */
+const FINAL_FACTOR = 4;
+
+export interface TuneOptions<Point> {
+  /** The constraints: which points to consider. */
+  where?: (parameters: Point) => boolean;
+  /** "exhaustive" by default. "local" moves to faster neighbours, from random starts. */
+  strategy?: keyof typeof SEARCHES;
+  /** The most candidates to try. By default all for "exhaustive", and otherwise 30. */
+  budget?: number;
+  /** For "random" and "local". It is 0 by default, so that a search that is run again resumes. */
+  seed?: number;
+  /** How long to time each candidate. It is 0.05 by default. */
+  seconds?: number;
+  /** A candidate that runs for longer counts as crashed. It is 10 by default. */
+  timeoutSeconds?: number;
+  /** A file for the times, in place of tracebook's own. With false, all are measured afresh. */
+  cache?: string | URL | false;
+  signal?: AbortSignal;
+}
+
+function cacheFor(cache: TuneOptions<unknown>["cache"]): TuningCache {
+  if (cache === false) return new TuningCache(null);
+  const { path, shownPath } = resolvePath(
+    cache ?? join(privateFolder(), "kernels/tuning-v1.jsonl"),
+  );
+  return new TuningCache(path, shownPath);
+}
+
+async function final(
+  outcomes: Outcome[],
+  settings: TrialSettings,
+  signal: AbortSignal,
+): Promise<Winner> {
+  const leaders = outcomes
+    .filter((one) => one.time !== null)
+    .sort((a, b) => a.time! - b.time!)
+    .slice(0, FINALISTS);
+  if (leaders.length === 0) {
+    const [{ parameters, detail, status }] = outcomes;
+    const code = status === "wrong" ? "different-results" : "subject-failed";
+    throw new TracebookError(
+      code,
+      `${CALL}: none of the ${outcomes.length} candidates worked. The first was ${parametersText(parameters)}:\n${detail}`,
+    );
+  }
+  const calls: Record<string, Call> = {};
+  for (const { parameters } of leaders)
+    calls[parametersText(parameters)] = await settings.make(structuredClone(parameters));
+  const seconds = FINAL_FACTOR * leaders.length * settings.seconds;
+  const finalists = await (leaders.length > 1 ? compare : time)(calls, { seconds, signal });
+  const fastest = largest(
+    resultsOf(finalists, CALL).entries,
+    (entry) => -summaryOf(entry).median!,
+  )!;
+  const { parameters } = leaders.find((one) => parametersText(one.parameters) === fastest.name)!;
+  return { parameters, call: calls[fastest.name], time: summaryOf(fastest).median!, finalists };
+}
+
+/**
+ * Finds the fastest parameters that give the right result. `make` gives the call for one set of them.
+ * Each is checked as `gpu.check` would, and every buffer is as it was afterwards, even if candidates crash.
+ *
+ * @example
+ * await gpu.tune({ block: [64, 128, 256] }, ({ block }) => saxpy.call({ grid: Math.ceil(n / block), block }, n, 2, x, y), {
+ *   inputs: [x, y], output: y, reference: (xs, ys) => xs.map((v, i) => 2 * v + ys[i]),
+ * })
+ */
+export async function tune<Space extends Grid, const Inputs extends readonly DeviceBuffer[]>(
+  space: Space,
+  make: (parameters: PointOf<Space>) => Call | Promise<Call>,
+  options: Expected<Inputs> & TuneOptions<PointOf<Space>>,
+): Promise<Tuning<PointOf<Space>>> {
+  checkFunction(CALL, make);
+  checkOptions(CALL, options, [...EXPECTED_OPTIONS, ...OPTIONS]);
+  const { where, strategy = "exhaustive", seed = 0, seconds = 0.05, timeoutSeconds = 10 } = options;
+  const points = combinations(
+    CALL,
+    space,
+    where as (point: Parameters) => boolean,
+    Object.keys(OUTCOME_COLUMNS),
+  );
+  const { budget = strategy === "exhaustive" ? points.length : USUAL_BUDGET } = options;
+  checkChoice(`${CALL}: strategy`, strategy, Object.keys(SEARCHES));
+  checkCount(`${CALL}: budget`, budget);
+  if (seed !== 0) checkCount(`${CALL}: seed`, seed);
+  for (const [name, value] of Object.entries({ seconds, timeoutSeconds }))
+    checkPositive(`${CALL}: ${name}`, value);
+
+  return withScope(options.signal, async (scope) => {
+    const { signal } = scope;
+    const cache = cacheFor(options.cache);
+    const expectation = await expectationOf(CALL, options, signal);
+    const settings = {
+      expectation,
+      make: make as TrialSettings["make"],
+      cache,
+      seconds,
+      timeoutSeconds,
+    };
+    const { link } = expectation.place;
+    const progress = new Progress(CALL);
+    scope.defer(() => progress.done(""));
+    const putBack = await protect(link, scope);
+    const positions = points.map((point) =>
+      Object.keys(space).map((name) => space[name].indexOf(point[name])),
+    );
+    const search = SEARCHES[strategy](positions, seeded(seed));
+    const [outcomes, warnings]: [Outcome[], Set<string>] = [[], new Set()];
+    for (
+      let next = search.next(0);
+      !next.done && outcomes.length < budget;
+      next = search.next(outcomes.at(-1)!.time ?? Infinity)
+    ) {
+      progress.update(outcomes.length / Math.min(budget, points.length));
+      outcomes.push(await tryCandidate(points[next.value], settings, warnings, signal));
+    }
+    const winner = await final(outcomes, settings, signal);
+    await putBack();
+    return new Tuning(
+      { gpuName: link.info.name, space, allowed: points.length, outcomes, warnings: [...warnings] },
+      winner,
+    );
+  });
+}

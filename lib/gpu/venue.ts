@@ -1,0 +1,101 @@
+/** GPU calls as subjects of `bench`. */
+import { summarise } from "../analyze/bench/summary.ts";
+import { roofNamed } from "../analyze/efficiency/peaks.ts";
+import { blockFrom, type Kind } from "../bench/venue.ts";
+import { TracebookError } from "../error.ts";
+import type { Figures } from "../model/results-data.ts";
+import { heldBy } from "./buffer.ts";
+import { fromBytes } from "./elements.ts";
+import { runJob, timeJobs, type Job } from "./job.ts";
+import type { Turn } from "./link.ts";
+import { BLOCK_TIME, isCold, medianTime, mostCalls, softwareWarning, warmUp } from "./timing.ts";
+import { read, write } from "./transfer.ts";
+
+/** For the figure, cold or hot, that the samples are not of. */
+const OTHER_MS = 50;
+
+function peaksFor({ place, precision, buffers, usesTensorCores }: Job): Figures {
+  const { name, backend, peakFlopsPerSecond, peakBytesPerSecond } = place.link.info;
+  const isDouble = buffers.some(({ type }) => type === "float64");
+  const isOrdinary = !usesTensorCores && (precision ?? (isDouble ? "fp64" : "fp32")) === "fp32";
+  const roof = backend === "cuda" ? roofNamed(name) : null;
+  // Only the user knows which of the Tensor Cores' peaks applies, and two halves can share a lane.
+  const isKnown = usesTensorCores ? precision !== undefined : (precision ?? "fp64") === "fp64";
+  const other = isKnown ? roof?.flopsPerSecond(precision ?? "fp64", usesTensorCores) : null;
+  const flops = isOrdinary ? peakFlopsPerSecond : other;
+  return {
+    ...(flops && { peakFlopsPerSecond: flops }),
+    ...(peakBytesPerSecond && { peakBytesPerSecond }),
+  };
+}
+
+/** What the call's last step wrote, from buffers that are then as they were. */
+async function resultOf(turn: Turn, job: Job): Promise<unknown> {
+  const before = [];
+  for (const buffer of job.written) before.push(await read(turn, heldBy(buffer)!.allocation));
+  await runJob(turn, job);
+  const results = [];
+  for (const buffer of job.results)
+    results.push(fromBytes(await read(turn, heldBy(buffer)!.allocation), buffer.type));
+  for (const [i, buffer] of job.written.entries())
+    await write(turn, heldBy(buffer)!.allocation, before[i]);
+  return results.length > 1 ? results : results[0];
+}
+
+export const gpuCalls: Kind<Job> = {
+  open(members, occasion) {
+    const jobs = members.map(({ definition }) => definition);
+    const { link } = jobs[0].place;
+    const inTurn = <T>(work: (turn: Turn) => Promise<T>): Promise<T> =>
+      link.turn(occasion.scope.signal, work);
+    const warn = (sentence: string): void => occasion.warn(sentence);
+    if (link.info.isSoftware) warn(softwareWarning(link.info.name));
+    if (new Set(jobs.map(isCold)).size > 1)
+      warn("Some of these calls were timed with the cache cold, and some with it hot.");
+    if (occasion.hasNeighbours)
+      warn("A GPU call's time is the device's alone, without launching it or copying its data.");
+    let isWarm = false;
+    return Promise.resolve({
+      blockTime: BLOCK_TIME,
+      mostCalls: (member) => mostCalls(isCold(jobs[member])),
+      run: (plan) =>
+        inTurn(async (turn) => {
+          if (!isWarm) for (const job of jobs) await warmUp(turn, job);
+          isWarm = true;
+          const blocks = plan.map(({ member, calls }) => ({
+            job: jobs[member],
+            calls,
+            isCold: isCold(jobs[member]),
+          }));
+          const { times, warnings } = await timeJobs(turn, blocks);
+          warnings.forEach(warn);
+          return times.map((wall) => blockFrom([wall, null, null, null, null]));
+        }),
+      // Its code and its buffers stay where they are.
+      renew: () => Promise.resolve(),
+      resultOf: (member) => inTurn((turn) => resultOf(turn, jobs[member])),
+      counted: () => null,
+      callTogether() {
+        throw new TracebookError(
+          "unsupported",
+          "A device runs one call at a time. Use bench.time, or give bench.throughput a function that awaits call.run().",
+        );
+      },
+      introduce(member, entry) {
+        const job = jobs[member];
+        const own = Object.entries({ flops: job.flops, bytes: job.bytes }).filter(
+          ([, amount]) => amount !== undefined,
+        );
+        entry.work = { ...Object.fromEntries(own), ...entry.work };
+        entry.gpuName = link.info.name;
+        Object.assign(entry.figures, peaksFor(job));
+      },
+      async conclude(member, entry) {
+        const job = jobs[member];
+        const other = await inTurn((turn) => medianTime(turn, job, !isCold(job), OTHER_MS, warn));
+        const own = summarise(entry).median!;
+        [entry.figures.coldTime, entry.figures.hotTime] = isCold(job) ? [own, other] : [other, own];
+      },
+    });
+  },
+};
