@@ -15,11 +15,22 @@ import {
 } from "./elements.ts";
 import type { Link } from "./link.ts";
 import type { Place } from "./place.ts";
-import { read, release, write } from "./transfer.ts";
+import { read, write } from "./transfer.ts";
 
 export interface Held {
   place: Place;
   allocation: Allocation;
+}
+
+/** Frees a buffer, after the work that was asked for before. */
+function release(link: Link, allocation: Allocation): void {
+  link.inPassing(
+    (turn) => turn.ask("free", allocation.id),
+    () => {
+      allocation.gone ??= { code: "closed", message: "It was closed." };
+      link.allocations.delete(allocation);
+    },
+  );
 }
 
 const held = new WeakMap<object, Held>();

@@ -2,7 +2,7 @@
 import type { Precision } from "../analyze/efficiency/gpu-peaks.ts";
 import { heldBy, type DeviceBuffer } from "./buffer.ts";
 import { buildGate } from "./cuda/build.ts";
-import type { Turn } from "./link.ts";
+import type { Turn } from "./turn.ts";
 import type { Place } from "./place.ts";
 import {
   GATE,

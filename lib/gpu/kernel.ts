@@ -7,7 +7,7 @@ import { buildCuda } from "./cuda/build.ts";
 import { diagnosticsText } from "./diagnostics.ts";
 import type { WorkOptions } from "./job.ts";
 import { checkedSizes, type LaunchSizes } from "./launch.ts";
-import type { Turn } from "./link.ts";
+import type { Turn } from "./turn.ts";
 import { latestPlace, type Place } from "./place.ts";
 import type { BackendName } from "./process/protocol.ts";
 import type { Definition, Language, Program } from "./program.ts";

@@ -13,14 +13,9 @@ import type { Environment } from "../os/programs.ts";
 import { untilAborted } from "../os/scope.ts";
 import { lossSentence, type Allocation } from "./allocations.ts";
 import { Helper } from "./helper.ts";
-import {
-  monotonicNow,
-  type Backend,
-  type BackendName,
-  type DeviceInfo,
-  type Reply,
-} from "./process/protocol.ts";
+import { monotonicNow, type BackendName, type DeviceInfo, type Reply } from "./process/protocol.ts";
 import { restore } from "./transfer.ts";
+import type { Turn } from "./turn.ts";
 
 /** An interrupt spares a request that ends within this time of its start, and so the buffers too. */
 const GRACE_MS = 250;
@@ -40,21 +35,6 @@ export interface LinkOptions {
   index: number;
   timeoutSeconds: number;
   env: Environment;
-}
-
-/** The device, for as long as one piece of work has it to itself. */
-export interface Turn {
-  readonly link: Link;
-  readonly signal: AbortSignal;
-  /** The images that the process has. */
-  readonly loaded: Set<string>;
-  readonly isRecorded: boolean;
-  /** How long the next requests to run kernels may take. */
-  timeoutSeconds: number;
-  ask<Name extends keyof Backend>(
-    method: Name,
-    ...args: Parameters<Backend[Name]>
-  ): Promise<ReturnType<Backend[Name]>>;
 }
 
 interface Asker {

@@ -1,7 +1,7 @@
 /** Timing one call by itself, outside the engine's rounds. */
 import { median } from "../analyze/core/statistics.ts";
 import { runJob, timeJobs, type Job } from "./job.ts";
-import type { Turn } from "./link.ts";
+import type { Turn } from "./turn.ts";
 
 /** A GPU takes about this long to raise its clocks. A CPU that stands in for one has no need. */
 const WARM_MS = 100;

@@ -1,7 +1,7 @@
 /** Moves a buffer's bytes between the host and a device, in pieces that a message can hold. */
 import { TracebookError } from "../error.ts";
 import { collectGarbage, nameOf, type Allocation } from "./allocations.ts";
-import type { Link, Turn } from "./link.ts";
+import type { Turn } from "./turn.ts";
 
 const PIECE = 32 << 20;
 
@@ -27,17 +27,6 @@ export async function read(turn: Turn, allocation: Allocation): Promise<Uint8Arr
 
 export async function restore(turn: Turn, allocation: Allocation): Promise<void> {
   if (allocation.backup && !allocation.gone) await write(turn, allocation, allocation.backup);
-}
-
-/** Frees a buffer, after the work that was asked for before. */
-export function release(link: Link, allocation: Allocation): void {
-  link.inPassing(
-    (turn) => turn.ask("free", allocation.id),
-    () => {
-      allocation.gone ??= { code: "closed", message: "It was closed." };
-      link.allocations.delete(allocation);
-    },
-  );
 }
 
 /** If the device is full, it first gets back the buffers that nothing refers to. */

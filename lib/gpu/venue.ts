@@ -7,7 +7,7 @@ import type { Figures } from "../model/results-data.ts";
 import { heldBy } from "./buffer.ts";
 import { fromBytes } from "./elements.ts";
 import { runJob, timeJobs, type Job } from "./job.ts";
-import type { Turn } from "./link.ts";
+import type { Turn } from "./turn.ts";
 import { BLOCK_TIME, isCold, medianTime, mostCalls, softwareWarning, warmUp } from "./timing.ts";
 import { read, write } from "./transfer.ts";
 

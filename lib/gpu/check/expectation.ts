@@ -7,7 +7,7 @@ import { nameOf, type Allocation } from "../allocations.ts";
 import { heldBy, type DeviceBuffer } from "../buffer.ts";
 import { isFloat, typeOfArray, type ArrayOf, type Numbers } from "../elements.ts";
 import { runJob, type Job } from "../job.ts";
-import type { Turn } from "../link.ts";
+import type { Turn } from "../turn.ts";
 import type { Place } from "../place.ts";
 import { checkUsable, read } from "../transfer.ts";
 import { compareValues, poisonFor, type Comparison, type Tolerance } from "./compare.ts";

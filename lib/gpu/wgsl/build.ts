@@ -2,7 +2,7 @@
 import type { ArrayInfo, StructInfo, TemplateInfo, TypeInfo, VariableInfo } from "wgsl_reflect";
 import { compileError, refusal } from "../diagnostics.ts";
 import type { ElementType } from "../elements.ts";
-import type { Turn } from "../link.ts";
+import type { Turn } from "../turn.ts";
 import type { Binding } from "../process/protocol.ts";
 import { digestOf, type Definition, type Parameter, type Program } from "../program.ts";
 
