@@ -11,6 +11,7 @@ const ALLOWED = {
   system: ["formats", "model", "python", "os", "display"],
   python: ["model", "os", "display"],
   os: ["display"],
+  samples: ["display"],
   display: [],
 };
 

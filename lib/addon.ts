@@ -11,10 +11,12 @@ export function loadAddon<Exports>(): Exports {
     ) as Exports;
   } catch (cause) {
     const reason = (cause as Error).message.split("\n")[0];
+    // npm may have blocked this script at the install, and would block it again in a rebuild.
+    const script = join(packageRoot, "scripts/build-addon.js");
     throw new TracebookError(
       "addon-missing",
       `tracebook's native module did not load (${reason}). ` +
-        `Run "npm run build" in ${packageRoot}; that needs a C++17 compiler, make and Python 3.`,
+        `To build it, which needs a C++17 compiler, make and Python 3, run:\n  node '${script.replaceAll("'", "'\\''")}'`,
       { cause },
     );
   }

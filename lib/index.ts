@@ -23,4 +23,5 @@ export { Table } from "./model/table/table.ts";
 export type { Figure } from "./plot/figure.ts";
 export * as plot from "./plot/index.ts";
 export * as python from "./python/index.ts";
+export { sample } from "./samples/sample.ts";
 export * as system from "./system/index.ts";

@@ -1,8 +1,18 @@
-// Builds the native module, if its sources have changed.
-import { existsSync } from "node:fs";
+// Builds the native module, if its sources have changed or it does not load on this machine.
+import { spawnSync } from "node:child_process";
+import { existsSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { filesIn, root, run, whenChanged } from "./shared.js";
+
+// A package brings the module of the machine that packed it. One that does not suit may crash its process.
+const addon = join(root, "build/Release/tracebook.node");
+if (
+  existsSync(addon) &&
+  spawnSync(process.execPath, ["-e", "require(process.argv[1])", addon]).status !== 0
+)
+  rmSync(addon);
+if (!existsSync(addon)) rmSync(join(root, "build/Release/.sources"), { force: true });
 
 whenChanged("build/Release/.sources", ["binding.gyp", ...filesIn("native", /\.(cc|h)$/)], () => {
   console.error("Building the native module.");

@@ -1,10 +1,18 @@
 // Brings a checkout up to date, however fresh: dependencies, the native module, and TypeScript.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { filesIn, root, run, whenChanged } from "./shared.js";
 
-whenChanged("node_modules/.tracebook-lock", ["package-lock.json"], () =>
+whenChanged("node_modules/.tracebook-lock", ["package-lock.json"], () => {
+  // npm runs `prepare` after it has installed them itself, as it does for a git URL.
+  if (
+    process.env.npm_lifecycle_event === "prepare" &&
+    existsSync(join(root, "node_modules/esbuild"))
+  )
+    return;
   // No dependency needs its install script, and the native module is built below.
-  run("npm", ["ci", "--include=dev", "--ignore-scripts", "--loglevel=error"]),
-);
+  run("npm", ["ci", "--include=dev", "--ignore-scripts", "--loglevel=error"]);
+});
 await import("./build-addon.js");
 
 const sources = ["lib", "kernel"].flatMap((folder) => filesIn(folder, /\.ts$/));
@@ -13,13 +21,13 @@ whenChanged("dist/.sources", ["tsconfig.json", "package-lock.json", ...sources],
   run(process.execPath, ["node_modules/typescript/bin/tsc"]),
 );
 
-// The scripts of the timeline and the flame graph, which each output carries with it.
+// The scripts of the timeline and the flame graph, which each output carries with it, and of a published page.
 const { buildSync } = await import("esbuild");
 whenChanged(
   "dist/browser/.sources",
   ["package-lock.json", ...sources.filter((file) => /lib.(plot|display)/.test(file))],
   () => {
-    const entryPoints = ["lib/plot/browser/timeline.ts", "lib/plot/browser/flame.ts"];
+    const entryPoints = ["timeline", "flame", "page"].map((name) => `lib/plot/browser/${name}.ts`);
     buildSync({
       entryPoints,
       absWorkingDir: root,

@@ -22,6 +22,7 @@ for (const project of ["scripts", "lib/plot/browser"])
 npmTool("eslint", "--max-warnings=0", ...(fix ? ["--fix"] : []));
 npmTool("depcruise", "lib", "kernel");
 
+// The files in test/gpu/ need NVIDIA's headers, and get their warnings when the tests build them.
 // Not part of the build itself, where a user's newer compiler may know warnings that ours does not.
 run(process.env.CXX ?? "c++", [
   ..."-std=c++17 -fsyntax-only -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Werror".split(
@@ -29,5 +30,5 @@ run(process.env.CXX ?? "c++", [
   ),
   "-DNAPI_CPP_EXCEPTIONS",
   ...INCLUDES,
-  ...native.filter((file) => file.endsWith(".cc") && file !== "native/simdjson.cc"),
+  ...native.filter((file) => file.endsWith(".cc") && !/^(native\/simdjson|test\/gpu)/.test(file)),
 ]);

@@ -7,7 +7,9 @@ import { addDiff } from "./commands/diff.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addInstall } from "./commands/install.ts";
 import { addLab } from "./commands/lab.ts";
+import { addPublish } from "./commands/publish.ts";
 import { addReport } from "./commands/report.ts";
+import { addRun } from "./commands/run.ts";
 
 const FAILED = 1;
 const WRONG_USAGE = 2;
@@ -17,7 +19,17 @@ const program = new Command("tracebook")
   .version(packageVersion())
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride();
-for (const add of [addLab, addInstall, addDoctor, addReport, addDiff, addCheck, addConvert])
+for (const add of [
+  addLab,
+  addInstall,
+  addDoctor,
+  addReport,
+  addDiff,
+  addCheck,
+  addRun,
+  addPublish,
+  addConvert,
+])
   add(program);
 
 try {

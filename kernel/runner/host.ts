@@ -42,6 +42,10 @@ export class KernelHost implements Host {
     this.#inOrder(wait, () => report({ type: "clear", wait }));
   }
 
+  noteInput(path: string, shownPath: string): void {
+    report({ type: "read", path, shownPath });
+  }
+
   #inOrder<T>(value: T | Promise<T>, send: (value: T) => void): void {
     if (!this.#backlog && !(value instanceof Promise)) return send(value);
     const backlog = Promise.all([value, this.#backlog])

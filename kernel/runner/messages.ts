@@ -39,6 +39,7 @@ export type Report =
   | ({ type: "done"; id: number } & Outcome)
   | { type: "display"; bundle: MimeBundle; id?: string; update?: boolean }
   | { type: "clear"; wait: boolean }
+  | { type: "read"; path: string; shownPath: string }
   | { type: "input"; prompt: string; password: boolean }
   | { type: "columns"; id: number; names: string[] }
   /** Only keeps standard output and error in order. */

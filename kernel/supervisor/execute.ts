@@ -76,7 +76,12 @@ export class Executor {
       output.send("error", { ...failure });
       return { status: "error", execution_count, ...failure };
     }
-    if (result) output.send("execute_result", { execution_count, data: result, metadata: {} });
+    if (result)
+      output.send("execute_result", {
+        execution_count,
+        data: result,
+        metadata: this.#session.origin.metadata,
+      });
     return {
       execution_count,
       payload: [],

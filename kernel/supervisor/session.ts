@@ -9,6 +9,7 @@ import {
   type TableSource,
 } from "../runner/messages.ts";
 import type { LanguageClient } from "./language-client.ts";
+import { Origin } from "./origin.ts";
 import { CellOutput } from "./output.ts";
 import { RunnerProcess } from "./runner-process.ts";
 
@@ -31,6 +32,7 @@ const COLUMNS_MS = 1000;
 
 /** A notebook's running program. It outlives any one runner. */
 export class Session {
+  readonly origin = new Origin();
   readonly #language: LanguageClient;
   #runner = this.#startRunner();
   #compiler = new Compiler();
@@ -91,8 +93,14 @@ export class Session {
       case "display": {
         const transient = report.id === undefined ? {} : { display_id: report.id };
         const type = report.update ? "update_display_data" : "display_data";
-        return this.#output.send(type, { data: report.bundle, metadata: {}, transient });
+        return this.#output.send(type, {
+          data: report.bundle,
+          metadata: this.origin.metadata,
+          transient,
+        });
       }
+      case "read":
+        return this.origin.note(report.path, report.shownPath);
       case "clear":
         return this.#output.send("clear_output", { wait: report.wait });
       case "input":

@@ -20,6 +20,8 @@ export interface Host {
     options?: { id?: string; update?: boolean },
   ): void;
   clearOutput(wait: boolean): void;
+  /** Notes that a loader reads this file, for the footer of a published notebook. */
+  noteInput?(path: string, shownPath: string): void;
   /** Aborts when the current cell is interrupted. */
   readonly signal: AbortSignal;
   /** The name of the cell that ran last, as stack frames have it: "In[3]". */

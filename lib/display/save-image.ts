@@ -3,7 +3,7 @@ import { writeAtomically, writeText } from "../atomic-write.ts";
 import { TracebookError } from "../error.ts";
 
 /** Twice the size, so that it stays sharp on a dense screen. */
-async function toPng(svg: string): Promise<Buffer> {
+export async function toPng(svg: string): Promise<Buffer> {
   const { Resvg } = await import("@resvg/resvg-js");
   const options = {
     fitTo: { mode: "zoom", value: 2 },

@@ -1,6 +1,7 @@
 /** Tells, by content alone, which loader a file is for. */
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { currentHost } from "../display/host.ts";
 import { TracebookError } from "../error.ts";
 import { Tally } from "../model/health.ts";
 import { fileError, findInputFile, type InputFile } from "./input-file.ts";
@@ -46,6 +47,12 @@ export async function findFileFor(
   loader: Loader | undefined,
   given: string | URL,
 ): Promise<InputFile> {
+  const file = await pickFile(loader, given);
+  currentHost()?.noteInput?.(file.path, file.shownPath);
+  return file;
+}
+
+function pickFile(loader: Loader | undefined, given: string | URL): Promise<InputFile> {
   return findInputFile(given, async (folder, shownFolder) => {
     const names = (await readdir(folder).catch(() => []))
       .filter((name) => !name.startsWith("."))

@@ -39,6 +39,8 @@ let bufferCount = 0;
 
 export const heldBy = (value: unknown): Held | undefined => held.get(value as object);
 
+export const allocationOf = (buffer: DeviceBuffer): Allocation => held.get(buffer)!.allocation;
+
 /** A copy of values that a user gave for a buffer. None may change by more than a float's rounding. */
 export function checkedBytes(call: string, values: unknown, type: ElementType): Uint8Array {
   const own = typeOfArray(values);

@@ -3,6 +3,7 @@ import { PRECISIONS } from "../analyze/efficiency/peaks.ts";
 import { sumOf } from "../analyze/core/statistics.ts";
 import { makeSubject, Subject } from "../bench/subject.ts";
 import { checkChoice, checkOptions, TracebookError } from "../error.ts";
+import type { DeviceBuffer } from "./buffer.ts";
 import { runJob, type Job, type WorkOptions } from "./job.ts";
 import { gpuCalls } from "./venue.ts";
 
@@ -85,13 +86,19 @@ export function sequence(calls: readonly Call[], options: WorkOptions = {}): Cal
     (all.every((job) => job[key] !== undefined) ? sumOf(all, (job) => job[key]!) : undefined);
   const common = <Key extends "precision" | "cache">(key: Key): Job[Key] | undefined =>
     all.every((job) => job[key] === all[0][key]) ? all[0][key] : undefined;
+  const [written, handed] = [new Set<DeviceBuffer>(), new Set(all.flatMap((job) => job.handed))];
+  for (const job of all) {
+    for (const buffer of job.buffers) if (written.has(buffer)) handed.add(buffer);
+    for (const buffer of job.written) written.add(buffer);
+  }
   return new Call({
     place,
     name: [...new Set(all.map(({ name }) => name))].join(" + "),
     parts: all.flatMap(({ parts }) => parts),
     buffers: [...new Set(all.flatMap(({ buffers }) => buffers))],
-    written: [...new Set(all.flatMap(({ written }) => written))],
+    written: [...written],
     results,
+    handed: [...handed],
     usesTensorCores: all.some(({ usesTensorCores }) => usesTensorCores),
     flops: total("flops"),
     bytes: total("bytes"),

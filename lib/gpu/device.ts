@@ -3,7 +3,7 @@ import { factsBundle, factsText, type FactSheet } from "../display/facts.ts";
 import { formatBytes, formatQuantity } from "../display/format.ts";
 import { DISPLAY, withAbort, type MimeBundle } from "../display/host.ts";
 import { checkChoice, checkOptions, TracebookError } from "../error.ts";
-import { checkedBytes, DeviceBuffer, heldBy } from "./buffer.ts";
+import { allocationOf, checkedBytes, DeviceBuffer, heldBy } from "./buffer.ts";
 import { Call } from "./call.ts";
 import { buildCuda } from "./cuda/build.ts";
 import {
@@ -130,7 +130,7 @@ export class Device {
     signal?: AbortSignal,
   ): Promise<DeviceBuffer<Type>> {
     const buffer = new DeviceBuffer(this.#place, type, length);
-    const { allocation } = heldBy(buffer)!;
+    const allocation = allocationOf(buffer);
     try {
       await this.#place.link.turn(signal, async (turn) => {
         await allocate(turn, allocation);
@@ -173,7 +173,7 @@ export class Device {
       to: target.allocation.id,
       bytes: from.bytes,
     } as const;
-    const buffers = { buffers: [from, to], written: [to], results: [to] };
+    const buffers = { buffers: [from, to], written: [to], results: [to], handed: [] };
     return new Call({
       place,
       name: "copy",

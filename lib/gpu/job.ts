@@ -1,6 +1,6 @@
 /** What a call stands for, and running that in a device's turn. */
 import type { Precision } from "../analyze/efficiency/gpu-peaks.ts";
-import { heldBy, type DeviceBuffer } from "./buffer.ts";
+import { allocationOf, type DeviceBuffer } from "./buffer.ts";
 import { buildGate } from "./cuda/build.ts";
 import type { Turn } from "./turn.ts";
 import type { Place } from "./place.ts";
@@ -38,6 +38,8 @@ export interface Job extends WorkOptions {
   /** Those that any part may change, and those that the last may. */
   written: DeviceBuffer[];
   results: DeviceBuffer[];
+  /** Those that one part may change, and a later one has. */
+  handed: DeviceBuffer[];
   usesTensorCores: boolean;
 }
 
@@ -47,7 +49,7 @@ export async function load(turn: Turn, image: Image): Promise<void> {
 }
 
 export async function stepsOf(turn: Turn, job: Job): Promise<Step[]> {
-  for (const buffer of job.buffers) checkUsable(heldBy(buffer)!.allocation);
+  for (const buffer of job.buffers) checkUsable(allocationOf(buffer));
   const steps: Step[] = [];
   for (const part of job.parts) {
     if (part.kind === "copy") {

@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import { checkOptions, TracebookError } from "../error.ts";
 import { encodeArguments, signatureOf, type Argument } from "./arguments.ts";
-import { heldBy, type DeviceBuffer } from "./buffer.ts";
+import { allocationOf, heldBy, type DeviceBuffer } from "./buffer.ts";
 import { Call, checkedWork, WORK_OPTIONS } from "./call.ts";
 import { buildCuda } from "./cuda/build.ts";
 import { diagnosticsText } from "./diagnostics.ts";
@@ -70,6 +70,7 @@ export class Kernel {
       buffers,
       written,
       results: written,
+      handed: [],
       usesTensorCores,
     });
   }
@@ -80,7 +81,7 @@ export class Kernel {
     };
     const { language } = this.#definition;
     const backends = BACKENDS[language];
-    for (const buffer of buffers) checkUsable(heldBy(buffer)!.allocation);
+    for (const buffer of buffers) checkUsable(allocationOf(buffer));
     const places = new Set(buffers.map((buffer) => heldBy(buffer)!.place));
     if (places.size > 1)
       refuse("its buffers are on different devices. Each gpu.open() gives another");

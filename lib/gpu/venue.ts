@@ -4,12 +4,13 @@ import { roofNamed } from "../analyze/efficiency/peaks.ts";
 import { blockFrom, type Kind } from "../bench/venue.ts";
 import { TracebookError } from "../error.ts";
 import type { Figures } from "../model/results-data.ts";
-import { heldBy } from "./buffer.ts";
-import { fromBytes } from "./elements.ts";
-import { runJob, timeJobs, type Job } from "./job.ts";
+import { allocationOf } from "./buffer.ts";
+import { observe } from "./check/verify.ts";
+import { fromBytes, isFloat } from "./elements.ts";
+import { timeJobs, type Job } from "./job.ts";
 import type { Turn } from "./turn.ts";
 import { BLOCK_TIME, isCold, medianTime, mostCalls, softwareWarning, warmUp } from "./timing.ts";
-import { read, write } from "./transfer.ts";
+import { read } from "./transfer.ts";
 
 /** For the figure, cold or hot, that the samples are not of. */
 const OTHER_MS = 50;
@@ -29,17 +30,27 @@ function peaksFor({ place, precision, buffers, usesTensorCores }: Job): Figures 
   };
 }
 
-/** What the call's last step wrote, from buffers that are then as they were. */
+/**
+ * What the call's last step wrote, from buffers that are then as they were. A second run, on poison,
+ * tells a float that was left alone from one that was right already. Poisoned integers could be indices.
+ */
 async function resultOf(turn: Turn, job: Job): Promise<unknown> {
+  const { results, written } = job;
   const before = [];
-  for (const buffer of job.written) before.push(await read(turn, heldBy(buffer)!.allocation));
-  await runJob(turn, job);
-  const results = [];
-  for (const buffer of job.results)
-    results.push(fromBytes(await read(turn, heldBy(buffer)!.allocation), buffer.type));
-  for (const [i, buffer] of job.written.entries())
-    await write(turn, heldBy(buffer)!.allocation, before[i]);
-  return results.length > 1 ? results : results[0];
+  for (const buffer of results) before.push(await read(turn, allocationOf(buffer)));
+  const floats = results.filter(({ type }) => isFloat(type));
+  const plain = await observe(turn, job, { poisoned: [], wanted: results, kept: written });
+  const onPoison = await observe(turn, job, { poisoned: floats, wanted: results, kept: written });
+  const values = [];
+  for (const [i, { type }] of results.entries()) {
+    const [old, current, second] = [before[i], plain[i], onPoison[i]].map((bytes) =>
+      fromBytes(bytes, type),
+    );
+    for (let at = 0; isFloat(type) && at < current.length; at++)
+      if (current[at] === old[at] && Number.isNaN(second[at])) current[at] = NaN;
+    values.push(current);
+  }
+  return values.length > 1 ? values : values[0];
 }
 
 export const gpuCalls: Kind<Job> = {

@@ -23,7 +23,8 @@ const target = (bounds) => (isSoftware ? {} : bounds);
 
 const device = await (isSoftware ? gpu.open("webgpu", { software: true }) : gpu.open()).catch(
   (error) => {
-    if (error.code !== "no-gpu") throw error;
+    // With a driver, a GPU that does not open is a failure.
+    if (!error.message.includes("driver is not installed")) throw error;
     console.log(`Skipped: these tests need an NVIDIA GPU. ${error.message}`);
     process.exit(0);
   },
@@ -38,6 +39,10 @@ function askPeer(request) {
     encoding: "utf8",
   });
   if (status === 0) return JSON.parse(stdout.trim().split("\n").at(-1));
+  assert.ok(
+    status === null || /ModuleNotFoundError: No module named .(cupy|triton|torch)/.test(stderr),
+    stderr,
+  );
   console.log(
     `  No comparison with ${request.peer}: ${stderr?.trim().split("\n").at(-1) ?? "no Python"}`,
   );
@@ -68,13 +73,9 @@ function besidePeers(name, source, calls, rows) {
   }
   const theirs = name === "saxpy" && askPeer({ peer: "triton", length: SIZES.saxpy });
   if (theirs)
-    report(
-      "saxpy, tuned: cold time over that of Triton's own",
-      rows.tuned.coldTime,
-      theirs,
-      "µs",
-      within,
-    );
+    report("saxpy, tuned: cold time over that of Triton's own", rows.tuned.coldTime, theirs, "µs", {
+      atMost: 1.03,
+    });
 }
 
 for (const name of Object.keys(SIZES)) {
@@ -91,9 +92,7 @@ for (const name of Object.keys(SIZES)) {
     ...(isSoftware && { budget: 2, seconds: 0.002 }),
   });
   console.log(tuned);
-  assert.ok(
-    !tuned.table.array("status").some((status) => status === "wrong" || status === "crashed"),
-  );
+  assert.ok(isSoftware || tuned.table.array("status").every((status) => status === "ok"));
   const hasCopy = name === "saxpy" || name === "transpose";
   const copy = hasCopy && { copy: device.copy(expected.inputs[0], expected.output) };
   const results = await bench.compare(

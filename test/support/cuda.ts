@@ -29,6 +29,9 @@ export function builtWithHeaders(
   const headers = join(dirname(NVCC.path), "../targets/x86_64-linux/include");
   const { status, stderr } = run("c++", [
     "-std=c++17",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
     "-isystem",
     headers,
     source,

@@ -7,19 +7,12 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { stripVTControlCharacters } from "node:util";
-import { KernelConnection, ServerConnection } from "@jupyterlab/services";
-import { Dealer, Subscriber } from "zeromq";
-import { Channel } from "../../dist/kernel/protocol/channel.js";
-import { addressOf, CHANNELS } from "../../dist/kernel/protocol/connection.js";
-import { Wire } from "../../dist/kernel/protocol/wire.js";
+import { bridgeTo } from "../../dist/kernel/notebook/run/bridge.js";
+import { CHANNELS } from "../../dist/kernel/protocol/connection.js";
 
 const SUPERVISOR = fileURLToPath(new URL("../../dist/kernel/supervisor/main.js", import.meta.url));
-
-// @jupyterlab/services announces every connection.
-console.debug = () => {};
 
 async function freePorts() {
   const servers = CHANNELS.map(() => createServer().listen(0, "127.0.0.1"));
@@ -27,51 +20,6 @@ async function freePorts() {
   const ports = servers.map((server) => server.address().port);
   await Promise.all(servers.map((server) => once(server.close(), "close")));
   return ports;
-}
-
-/** Connects to the kernel's sockets, and waits until its broadcasts are heard. */
-async function connect(connection, child) {
-  const wire = new Wire(connection);
-  const bridge = { wire, channels: {}, receive: () => {} };
-  const routingId = randomUUID();
-  let heard = false;
-  for (const name of ["shell", "control", "stdin", "iopub"]) {
-    const options = { linger: 0, reconnectInterval: 2 };
-    const socket =
-      name === "iopub"
-        ? new Subscriber({ ...options, receiveHighWaterMark: 0 })
-        : new Dealer({ ...options, routingId });
-    socket.connect(addressOf(connection, name));
-    socket.subscribe?.();
-    bridge.channels[name] = new Channel(socket, wire);
-    void bridge.channels[name].listen((message) => {
-      heard ||= name === "iopub" && message.parent_header.msg_type === "kernel_info_request";
-      bridge.receive({ ...message, channel: name, buffers: [] });
-    });
-  }
-  for (let round = 0; !heard; round++) {
-    if (child.exitCode !== null) throw new Error(`The kernel exited with status ${child.exitCode}`);
-    if (round % 10 === 0) bridge.channels.shell.send(wire.create("kernel_info_request", {}));
-    await sleep(5);
-  }
-  return bridge;
-}
-
-function connectServices(bridge) {
-  class BridgedSocket {
-    protocol = "";
-    constructor() {
-      bridge.receive = (data) => this.onmessage?.({ data });
-      setImmediate(() => this.onopen({}));
-    }
-    send(message) {
-      bridge.channels[message.channel].send({ ...message, identities: [] });
-    }
-    close() {}
-  }
-  const serializer = { serialize: (message) => message, deserialize: (message) => message };
-  const serverSettings = ServerConnection.makeSettings({ WebSocket: BridgedSocket, serializer });
-  return new KernelConnection({ model: { id: randomUUID(), name: "kernel" }, serverSettings });
 }
 
 /** What one execution has produced so far. Messages may still come after `done`. */
@@ -133,9 +81,8 @@ export async function startKernel({
   const exited = once(child, "exit");
   const log = [];
   child.stderr.on("data", (chunk) => log.push(String(chunk)));
-  const bridge = await connect(connection, child);
-  const services = connectServices(bridge);
-  await services.info;
+  const bridge = await bridgeTo(connection, child);
+  const { services } = bridge;
 
   const kernel = {
     child,
@@ -178,8 +125,7 @@ export async function startKernel({
     async stop() {
       child.kill("SIGTERM");
       await exited;
-      services.dispose();
-      await Promise.all(Object.values(bridge.channels).map((channel) => channel.close()));
+      await bridge.close();
       rmSync(folder, { recursive: true, force: true });
     },
   };

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { inspect } from "node:util";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { analyze, bench, capture, gpu, loadResults, plot, type Device } from "../../lib/index.ts";
 import { packageRoot } from "../../lib/package.ts";
@@ -187,12 +188,12 @@ describeWith([NVRTC, NVCC, NVML], "CUDA on a stand-in for the driver", () => {
     test("compares and sweeps, with sequences longer than a stream's queue", async () => {
       const { at, device, x, y } = await setUp();
       const hot = { cache: "hot" } as const;
-      const long = gpu.sequence(Array(100).fill(at(128)), hot);
+      const long = gpu.sequence(Array(1100).fill(at(128)), hot);
       const { table, warnings } = await bench.compare(
         { a: at(128, hot), b: at(512, hot), c: at(128, hot), long, copy: device.copy(x, y, hot) },
         BRIEFLY,
       );
-      expect([...table.array("median")].map(Math.round)).toEqual([10, 12, 10, 1000, 4]);
+      expect([...table.array("median")].map(Math.round)).toEqual([10, 12, 10, 11000, 4]);
       expect([table.array("verdict"), warnings]).toEqual([
         ["baseline", "slower", "equivalent", "slower", "faster"],
         [],
@@ -207,6 +208,28 @@ describeWith([NVRTC, NVCC, NVML], "CUDA on a stand-in for the driver", () => {
       await expect(
         bench.compare({ a: at(128), b: at(256, { grid: 1 }) }, { check: true }),
       ).rejects.toMatchObject({ code: "different-results" });
+    });
+
+    test("a kernel keeps its peak beside one that uses Tensor Cores", async () => {
+      const { device, at } = await setUp();
+      const source = `#include <mma.h>
+__device__ int total;
+__global__ void tensor(half* a) {
+  nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, half> c;
+  nvcuda::wmma::load_matrix_sync(c, a, 16, nvcuda::wmma::mem_row_major);
+  nvcuda::wmma::store_matrix_sync(a + 256, c, 16, nvcuda::wmma::mem_row_major);
+}
+${SAXPY}`;
+      const [plain, tensor] = [
+        await device.compile(source, "saxpy"),
+        await device.compile(source, "tensor"),
+      ];
+      const { table } = await bench.time(
+        { plain: at(128, {}, plain), tensor: tensor.call({ grid: 1, block: 32 }, null) },
+        BRIEFLY,
+      );
+      expect(table.array("peakFlopsPerSecond")).toEqual([3.84e12, null]);
+      expect(inspect(plain)).toContain("its own copy of the __device__ variables");
     });
 
     test.each([

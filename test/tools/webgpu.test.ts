@@ -129,6 +129,46 @@ describeWith([CHROMIUM], "WebGPU on a real software adapter", () => {
     ).rejects.toThrow("must return");
   });
 
+  test("stale values pass neither a sequence's check nor a comparison, and an empty check is refused", async () => {
+    const { kernel, x, y, call } = await scaling();
+    const z = await device.alloc("float32", 100);
+    const chain = (count: number) =>
+      gpu.sequence([call(count), kernel.call({ grid: 4 }, 100, [0, 0], 3, y, z)]);
+    const expected = {
+      inputs: [x],
+      output: z,
+      reference: (xs: any) => xs.map((v: number) => 6 * v + 3),
+    };
+    await chain(100).run();
+    await Promise.all([gpu.check(chain(100), expected), gpu.check(chain(100), expected)]);
+    await expect(gpu.check(chain(50), expected)).rejects.toThrow("50 of the values");
+    await expect(
+      bench.compare({ all: call(), half: call(50) }, { check: true }),
+    ).rejects.toMatchObject({ code: "different-results" });
+    await expect(
+      gpu.check(call(0), { inputs: [y], output: y, reference: (ys) => ys }),
+    ).rejects.toThrow("prove nothing");
+  });
+
+  test("reads the declarations of everyday WGSL, and a define keeps its constant's type", async () => {
+    const source = `/* const T = 9; /* } */ */ const S = 4.0; const T = 2u; const H = (T + 2) / 4;
+alias Real = f32;
+struct In { a: Real, v: vec3<f32>, b: u32, m: mat2x2f, list: array<vec4u, H> }
+@group(0u) @binding(0u) var<uniform> p: In;
+@group(0) @binding(1) var<storage, read_write> o: array<Real>;
+@group(0) @binding(2) var<uniform> n: u32;
+fn last(n: u32) -> f32 { const T = 1; return f32(p.list[n-1].w); }
+@compute @workgroup_size(T*2, H) fn k() { o[0]=1/S-1.0; o[1] = p.v.z; o[2] = f32(p.b); o[3] = p.m[1].x; o[4] = last(2); }
+@compute @workgroup_size(1) fn other() { loop { continuing { break if n > 0; } } }`;
+    const kernel = await device.compile(source, "k", { defines: { S: 2, T: 6 } });
+    const o = await device.alloc("float32", 5);
+    await kernel
+      .call({ grid: 1, block: [12, 2] }, 0, [1, 2, 3], 4, [5, 6, 7, 8], [0, 0, 0, 0, 0, 0, 0, 9], o)
+      .run();
+    expect([...(await o.download())]).toEqual([-0.5, 3, 4, 7, 9]);
+    expect(inspect(await device.compile(source, "other"))).toBe("Kernel other(u32 n)");
+  });
+
   test("a tuning's cache survives damage, and no other file is taken for one", async () => {
     const { call, expected } = await scaling();
     const cache = join(folder, "tuning.jsonl");

@@ -5,6 +5,7 @@ import { delimiter, dirname, join, relative, resolve, sep } from "node:path";
 import type { Command } from "commander";
 import { TracebookError } from "../../../lib/error.ts";
 import { privateFolder } from "../../../lib/package.ts";
+import { copyCourse } from "../course.ts";
 import { findOrInstallJupyterLab } from "../jupyter/jupyterlab.ts";
 import { writeKernelspec } from "../jupyter/kernelspec.ts";
 
@@ -52,9 +53,17 @@ export function addLab(program: Command): void {
     )
     .usage("[file] [JupyterLab's options]")
     .argument("[file]", "a notebook or folder to open")
+    .option(
+      "--course <folder>",
+      "copy the course's lessons there, keeping any that it has, and open it",
+    )
     .allowUnknownOption()
     .allowExcessArguments()
-    .action((_file, _options, { args }: Command) =>
-      args[0]?.startsWith("-") ? lab(undefined, args) : lab(args[0], args.slice(1)),
-    );
+    .action((_file, { course }: { course?: string }, { args }: Command) => {
+      const [file, forJupyter] = args[0]?.startsWith("-")
+        ? [undefined, args]
+        : [args[0], args.slice(1)];
+      if (course !== undefined) console.error(copyCourse(course));
+      return lab(file ?? course, forJupyter);
+    });
 }

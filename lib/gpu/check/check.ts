@@ -1,11 +1,11 @@
 import { inspect } from "node:util";
 import { sumOf } from "../../analyze/core/statistics.ts";
 import { countOf } from "../../display/format.ts";
-import { withAbort } from "../../display/host.ts";
 import { checkOptions } from "../../error.ts";
 import type { DeviceBuffer } from "../buffer.ts";
 import { jobOf, type Call } from "../call.ts";
-import { expectationOf, EXPECTED_OPTIONS, verify, type Expected } from "./expectation.ts";
+import { Expectation, EXPECTED_OPTIONS, type Expected } from "./expectation.ts";
+import { judge, outputsOf } from "./verify.ts";
 
 export interface Checked {
   /** How many were compared. */
@@ -27,19 +27,21 @@ export async function check<const Inputs extends readonly DeviceBuffer[]>(
 ): Promise<Checked> {
   const job = jobOf("gpu.check: the first argument", call);
   checkOptions("gpu.check", options, [...EXPECTED_OPTIONS, "signal"]);
-  return withAbort(options.signal, async (signal) => {
-    const expectation = await expectationOf("gpu.check", options, signal);
-    const { link } = job.place;
-    const largestError = await link.turn(signal, (turn) => verify(turn, job, expectation));
-    const values = sumOf(expectation.outputs, ({ buffer }) => buffer.length);
-    const closeness = largestError
-      ? `the largest error is ${largestError.toPrecision(2)}`
-      : "they are equal";
-    const text = `${job.name} agrees with the reference in ${countOf(values, "value")}, on ${link.info.name}: ${closeness}.`;
-    return Object.defineProperty(
-      { values, largestError, gpuName: link.info.name },
-      inspect.custom,
-      { value: () => text },
-    );
+  const expectation = new Expectation("gpu.check", options);
+  const { link } = expectation.place;
+  // In one turn, so that nothing asked for later comes between the inputs and the run.
+  const [inputs, written] = await link.turn(options.signal, async (turn) => [
+    await expectation.readInputs(turn),
+    await outputsOf(turn, job, expectation),
+  ]);
+  await expectation.work(inputs);
+  const largestError = judge(job, written, expectation);
+  const values = sumOf(expectation.outputs, ({ length }) => length);
+  const closeness = largestError
+    ? `the largest error is ${largestError.toPrecision(2)}`
+    : "they are equal";
+  const text = `${job.name} agrees with the reference in ${countOf(values, "value")}, on ${link.info.name}: ${closeness}.`;
+  return Object.defineProperty({ values, largestError, gpuName: link.info.name }, inspect.custom, {
+    value: () => text,
   });
 }

@@ -1,16 +1,14 @@
-/** What a call should write, worked out once, and checking a call against that. */
+/** What a call should write. */
 import { inspect } from "node:util";
 import { formatCount } from "../../display/format.ts";
-import { gridText } from "../../display/grid.ts";
 import { checkFunction, checkOptions, TracebookError } from "../../error.ts";
-import { nameOf, type Allocation } from "../allocations.ts";
-import { heldBy, type DeviceBuffer } from "../buffer.ts";
-import { isFloat, typeOfArray, type ArrayOf, type Numbers } from "../elements.ts";
-import { runJob, type Job } from "../job.ts";
-import type { Turn } from "../turn.ts";
+import { nameOf } from "../allocations.ts";
+import { allocationOf, heldBy, type DeviceBuffer } from "../buffer.ts";
+import { fromBytes, typeOfArray, type ArrayOf, type Numbers } from "../elements.ts";
 import type { Place } from "../place.ts";
-import { checkUsable, read } from "../transfer.ts";
-import { compareValues, poisonFor, type Comparison, type Tolerance } from "./compare.ts";
+import { read } from "../transfer.ts";
+import type { Turn } from "../turn.ts";
+import { compareValues, type Tolerance } from "./compare.ts";
 
 type Output = Numbers | number | bigint;
 type Contents<Inputs> = {
@@ -31,136 +29,84 @@ export interface Expected<Inputs extends readonly DeviceBuffer[] = readonly Devi
 
 export const EXPECTED_OPTIONS = ["inputs", "output", "reference", "tolerance"];
 
-export interface Expectation {
-  place: Place;
-  tolerance: Tolerance;
-  outputs: { buffer: DeviceBuffer; allocation: Allocation; values: Numbers; isPoisoned: boolean }[];
-}
+export class Expectation {
+  readonly place: Place;
+  readonly inputs: readonly DeviceBuffer[];
+  readonly outputs: DeviceBuffer[];
+  readonly tolerance: Tolerance;
+  /** Each output's, once `work` has been called. */
+  values: Numbers[] = [];
+  readonly #call: string;
+  readonly #expected: Expected;
 
-export async function expectationOf(
-  call: string,
-  expected: Expected,
-  signal: AbortSignal,
-): Promise<Expectation> {
-  const refuse = (text: string): never => {
-    throw new TracebookError("bad-argument", `${call}: ${text}.`);
-  };
-  const { inputs, output, tolerance = {} } = expected;
-  const outputs = [output].flat();
-  if (
-    !Array.isArray(inputs) ||
-    outputs.length === 0 ||
-    ![...(inputs as unknown[]), ...outputs].every(heldBy)
-  )
-    refuse(
-      "it needs buffers and a function, as in { inputs: [x], output: y, reference: (xs) => xs.map(Math.sqrt) }",
+  constructor(call: string, expected: Expected) {
+    [this.#call, this.#expected] = [call, expected];
+    const { inputs, output, tolerance = {} } = expected;
+    [this.inputs, this.outputs, this.tolerance] = [inputs, [output].flat(), tolerance];
+    const places = Array.isArray(inputs)
+      ? [...this.inputs, ...this.outputs].map((one) => heldBy(one)?.place)
+      : [];
+    if (!places[0] || this.outputs.length === 0 || new Set(places).size > 1)
+      this.#refuse(
+        "it needs buffers of one device and a function, as in { inputs: [x], output: y, reference: (xs) => xs.map(Math.sqrt) }",
+      );
+    this.place = places[0];
+    checkFunction(`${call}: reference`, (expected as { reference: unknown }).reference);
+    checkOptions(`${call}: tolerance`, tolerance, ["relative", "absolute"]);
+    if (!Object.values(tolerance).every((amount) => Number.isFinite(amount) && amount >= 0))
+      this.#refuse("a tolerance must be a number of 0 or more");
+  }
+
+  #refuse(text: string): never {
+    throw new TracebookError("bad-argument", `${this.#call}: ${text}.`);
+  }
+
+  async readInputs(turn: Turn): Promise<Uint8Array[]> {
+    const contents = [];
+    for (const input of this.inputs) contents.push(await read(turn, allocationOf(input)));
+    return contents;
+  }
+
+  /** Runs the reference, outside any turn, since it may use the device itself. */
+  async work(contents: Uint8Array[]): Promise<void> {
+    const { inputs, outputs } = this;
+    const given = await this.#expected.reference(
+      ...inputs.map(({ type }, i) => fromBytes(contents[i].slice(), type)),
     );
-  checkFunction(`${call}: reference`, (expected as { reference: unknown }).reference);
-  checkOptions(`${call}: tolerance`, tolerance, ["relative", "absolute"]);
-  if (!Object.values(tolerance).every((amount) => Number.isFinite(amount) && amount >= 0))
-    refuse("a tolerance must be a number of 0 or more");
-  const contents = [];
-  for (const input of expected.inputs) contents.push(await input.download({ signal }));
-  const given = await expected.reference(...contents);
-  const lists = (Array.isArray(output) ? given : [given]) as Output[];
-  if (lists?.length !== outputs.length)
-    refuse(`the reference must give a list of ${outputs.length} arrays, one for each output`);
-  return {
-    place: heldBy(outputs[0])!.place,
-    tolerance,
-    outputs: outputs.map((buffer, i) => {
-      const { allocation } = heldBy(buffer)!;
-      const values = (/^(number|bigint)$/.test(typeof lists[i]) ? [lists[i]] : lists[i]) as Numbers;
-      const isNumbers =
-        typeOfArray(values) ||
-        (Array.isArray(values) &&
-          Array.from(values).every((one) => /^(number|bigint)$/.test(typeof one)));
-      if (!isNumbers)
-        refuse(
-          `the reference must return the values for ${nameOf(allocation)}, and gave ${inspect(values, { maxArrayLength: 4 })}`,
+    const lists = (Array.isArray(this.#expected.output) ? given : [given]) as Output[];
+    if (lists?.length !== outputs.length)
+      this.#refuse(
+        `the reference must give a list of ${outputs.length} arrays, one for each output`,
+      );
+    const isNumber = (one: unknown): boolean => typeof one === "number" || typeof one === "bigint";
+    this.values = outputs.map((buffer, i) => {
+      const values = (isNumber(lists[i]) ? [lists[i]] : lists[i]) as ArrayLike<number>;
+      const name = (): string => nameOf(allocationOf(buffer));
+      if (!typeOfArray(values) && !(Array.isArray(values) && Array.from(values).every(isNumber)))
+        this.#refuse(
+          `the reference must return the values for ${name()}, and gave ${inspect(values, { maxArrayLength: 4 })}`,
         );
       if (values.length !== buffer.length)
-        refuse(`the reference gave ${formatCount(values.length)} values for ${nameOf(allocation)}`);
-      return { buffer, allocation, values, isPoisoned: !inputs.includes(buffer) };
-    }),
-  };
-}
-
-function mismatchText(
-  allocation: Allocation,
-  { wrong, unwritten, first, relative, absolute }: Comparison,
-): string {
-  const digits = allocation.type === "float64" ? 16 : 8;
-  const shown = (value: number | bigint): string =>
-    typeof value === "number" && isFloat(allocation.type)
-      ? String(Number(value.toPrecision(digits)))
-      : String(value);
-  const never =
-    unwritten > 0
-      ? ` ${unwritten === wrong ? "None of those was" : `${formatCount(unwritten)} of those were never`} written.`
-      : "";
-  const allowed =
-    relative || absolute
-      ? ` The tolerance is ${absolute.toPrecision(2)} + ${relative} × |expected|.`
-      : "";
-  const columns = [
-    { title: "index", cells: first.map(({ index }) => String(index)) },
-    { title: "expected", cells: first.map(({ expected }) => shown(expected)) },
-    {
-      title: "actual",
-      cells: first.map(({ actual, isUnwritten }) => (isUnwritten ? "not written" : shown(actual))),
-    },
-  ];
-  return `${formatCount(wrong)} of the values in ${nameOf(allocation)} ${wrong === 1 ? "is" : "are"} wrong.${never}${unwritten === wrong ? "" : allowed}\n${gridText(columns)}`;
-}
-
-/** Poisons the outputs, runs the call, and gives the largest error. Throws "different-results". */
-export async function verify(
-  turn: Turn,
-  job: Job,
-  { place, outputs, tolerance }: Expectation,
-): Promise<number> {
-  if (job.place !== place)
-    throw new TracebookError(
-      "bad-argument",
-      `${job.name} runs on another device than its output is on.`,
-    );
-  for (const { buffer, allocation, isPoisoned } of outputs) {
-    checkUsable(allocation);
-    if (!job.written.includes(buffer))
-      throw new TracebookError(
-        "bad-argument",
-        `${job.name} cannot write ${nameOf(allocation)}: that is no argument of it, or a read-only one.`,
-      );
-    if (isPoisoned && allocation.bytes > 0)
-      await turn.ask("fill", allocation.id, poisonFor(allocation.type));
-  }
-  await runJob(turn, job);
-  const complaints = [];
-  let largestError = 0;
-  for (const { allocation, values, isPoisoned } of outputs) {
-    const comparison = compareValues(
-      await read(turn, allocation),
-      allocation.type,
-      values,
-      isPoisoned,
-      tolerance,
-    );
-    largestError = Math.max(largestError, comparison.largestError);
-    if (comparison.wrong === 0) continue;
-    complaints.push(mismatchText(allocation, comparison));
-    if (
-      isPoisoned &&
-      comparison.wrong === allocation.length &&
-      comparison.first.every(({ actual }) => Number.isNaN(actual))
-    )
-      complaints.push(
-        "The output was filled with NaN beforehand. If the kernel reads it or adds to it, list it among the inputs too.",
+        this.#refuse(`the reference gave ${formatCount(values.length)} values for ${name()}`);
+      return values;
+    });
+    const isMet = (buffer: DeviceBuffer, i: number): boolean =>
+      inputs.includes(buffer) &&
+      compareValues(
+        contents[inputs.indexOf(buffer)],
+        buffer.type,
+        this.values[i],
+        false,
+        this.tolerance,
+      ).wrong === 0;
+    const hasFinite = (values: Numbers): boolean =>
+      Array.prototype.some.call(values, (value) => Number.isFinite(Number(value)));
+    const vacuous = outputs.every(isMet)
+      ? "the output agreed with the reference before the kernel ran"
+      : !this.values.some(hasFinite) && "the reference gave no finite value";
+    if (vacuous && outputs.some(({ length }) => length > 0))
+      this.#refuse(
+        `${vacuous}, so a check would prove nothing. Write fresh inputs: running or timing a kernel that works in place changes them`,
       );
   }
-  if (complaints.length === 0) return largestError;
-  throw new TracebookError(
-    "different-results",
-    `${job.name}, on ${place.link.info.name}: ${complaints.join("\n")}`,
-  );
 }

@@ -4,12 +4,13 @@ import { join } from "node:path";
 import { native } from "../../os/addon.ts";
 import { packageRoot } from "../../package.ts";
 import { compileError, refusal } from "../diagnostics.ts";
+import { bitsOf, typeOfArray } from "../elements.ts";
 import type { CompileJob } from "../process/addon.ts";
 import { GATE, type DeviceInfo, type Image } from "../process/protocol.ts";
 import { definitionOf, digestOf, type Definition, type Program } from "../program.ts";
 import { diagnosticsIn, FILE_NAME, resourcesIn, type Resources } from "./log.ts";
 import { runNvrtc } from "./nvrtc.ts";
-import { parametersOf } from "./signature.ts";
+import { parametersOf, scalarsOf } from "./signature.ts";
 import { findToolkit } from "./toolkit.ts";
 
 export interface CudaProgram extends Program {
@@ -48,6 +49,11 @@ function constantsOf(definition: Definition, ptx: string): Image["constants"] {
     const [, bits, , count = 1] = declared.find((found) => found[2] === name) ?? [];
     if (!bits)
       throw refusal(definition, `It has no __constant__ variable ${name} outside a namespace.`);
+    const [element] = scalarsOf(
+      new RegExp(`__constant__\\s+([\\w ]+?)\\s+${name}\\b`).exec(definition.source)?.[1] ?? "",
+    );
+    if (element && bitsOf(element) > 16 && element !== typeOfArray(values))
+      throw refusal(definition, `${name} holds ${element}, and was given ${typeOfArray(values)}.`);
     const room = (Number(bits) / 8) * Number(count);
     if (values.byteLength > room)
       throw refusal(definition, `${name} holds ${room} bytes, and was given ${values.byteLength}.`);
@@ -108,12 +114,26 @@ export async function buildCuda(
     throw refusal(definition, "Its flags must name a real architecture, such as -arch=sm_90a.");
   const [symbol, probe] = symbols;
   const constants = constantsOf(definition, ptx);
+  const own = ptx.replace(/^.*\.entry (\S+)\([^]*?^\}/gm, (text, entry) =>
+    entry === symbol ? text : "",
+  );
+  const hasVariables = new RegExp(
+    `^\\.global (?!.*(\\$str|__unnamed|__cudart|${PROBE}))`,
+    "m",
+  ).test(ptx);
+  const apart = {
+    isError: false,
+    line: null,
+    column: null,
+    message:
+      "each kernel of this source has its own copy of the __device__ variables. Share data through a buffer.",
+  };
   const key = digestOf(symbol, cubin, ...Object.entries(constants).flat());
   return {
     image: { key, name, symbol, code: cubin, constants },
     parameters: parametersOf(native().demangle(probe), ptx, symbol, source, name),
-    warnings: diagnosticsIn(log, name),
-    usesTensorCores: /^\s*(wmma|mma|wgmma|tcgen05)\./m.test(ptx),
+    warnings: [...diagnosticsIn(log, name), ...(hasVariables && own !== ptx ? [apart] : [])],
+    usesTensorCores: /^\s*(wmma|mma|wgmma|tcgen05)\./m.test(own),
     ptx: ptx.replace(new RegExp(`^.*${PROBE}.*\n`, "m"), ""),
     resources: resourcesIn(log, symbol),
   };

@@ -35,7 +35,7 @@ export function splitList(text: string): string[] {
 }
 
 /** The scalars in one of CUDA's vector types, such as uint4 or __half2. */
-function scalarsOf(type: string): ElementType[] {
+export function scalarsOf(type: string): ElementType[] {
   const vector =
     /^(u?)(char|short|int|long|longlong|float|double|__half|__nv_bfloat16)[1-4](_\d+a)?$/.exec(
       type,

@@ -2,9 +2,10 @@
 import { TracebookError } from "../../error.ts";
 import type { Parameters } from "../../model/results-data.ts";
 import type { Scope } from "../../os/scope.ts";
-import { heldBy } from "../buffer.ts";
+import { allocationOf } from "../buffer.ts";
 import { jobOf, type Call } from "../call.ts";
-import { verify, type Expectation } from "../check/expectation.ts";
+import type { Expectation } from "../check/expectation.ts";
+import { judge, outputsOf } from "../check/verify.ts";
 import { stepsOf, type Job } from "../job.ts";
 import type { Link } from "../link.ts";
 import type { Turn } from "../turn.ts";
@@ -24,6 +25,7 @@ export interface Outcome {
 
 export interface TrialSettings {
   expectation: Expectation;
+  inputsDigest: string;
   make(parameters: Parameters): Call | Promise<Call>;
   cache: TuningCache;
   seconds: number;
@@ -57,7 +59,7 @@ export async function restoreAll(turn: Turn): Promise<void> {
 
 /** All that a time depends on, but for the buffers' contents. */
 async function keyOf(turn: Turn, job: Job, seconds: number): Promise<string> {
-  const ids = job.buffers.map((buffer) => heldBy(buffer)!.allocation.id);
+  const ids = job.buffers.map((buffer) => allocationOf(buffer).id);
   const steps = (await stepsOf(turn, job)).map((step) =>
     step.kind === "copy"
       ? [ids.indexOf(step.from), ids.indexOf(step.to)]
@@ -82,12 +84,14 @@ async function measure(
   const { expectation, cache, seconds } = settings;
   turn.timeoutSeconds = settings.timeoutSeconds;
   const key = await keyOf(turn, job, seconds);
-  let outcome = cache.get(key);
+  // A crash may come of the data.
+  const crashKey = digestOf(key, settings.inputsDigest);
+  let outcome = cache.get(crashKey) ?? cache.get(key);
   const cached = outcome !== undefined;
   if (outcome && "crash" in outcome)
-    return { status: "crashed", time: null, cached, detail: outcome.crash };
+    return { status: "crashed", time: null, cached, detail: `${outcome.crash} (From the cache.)` };
   try {
-    await verify(turn, job, expectation);
+    judge(job, await outputsOf(turn, job, expectation), expectation);
     if (!outcome) {
       const own = new Set<string>();
       await warmUp(turn, job);
@@ -98,10 +102,10 @@ async function measure(
     const { code, message } = error as TracebookError;
     if (turn.signal.aborted || code !== "device-lost") throw error;
     const crash = message.replace(/ (No buffer was|These buffers were) lost.*/, "");
-    cache.add(key, { crash });
+    cache.add(crashKey, { crash });
     return { status: "crashed", time: null, cached: false, detail: crash };
   }
-  for (const buffer of job.written) await restore(turn, heldBy(buffer)!.allocation);
+  for (const buffer of job.written) await restore(turn, allocationOf(buffer));
   for (const warning of outcome.warnings) warnings.add(warning);
   return { status: "ok", time: outcome.time, cached, detail: null };
 }

@@ -19,7 +19,8 @@ import { privateFolder } from "../../package.ts";
 import { resolvePath } from "../../paths.ts";
 import type { DeviceBuffer } from "../buffer.ts";
 import type { Call } from "../call.ts";
-import { expectationOf, EXPECTED_OPTIONS, type Expected } from "../check/expectation.ts";
+import { Expectation, EXPECTED_OPTIONS, type Expected } from "../check/expectation.ts";
+import { digestOf } from "../program.ts";
 import { TuningCache } from "./cache.ts";
 import { SEARCHES } from "./search.ts";
 import { protect, tryCandidate, type Outcome, type TrialSettings } from "./trial.ts";
@@ -129,9 +130,14 @@ export async function tune<Space extends Grid, const Inputs extends readonly Dev
   return withScope(options.signal, async (scope) => {
     const { signal } = scope;
     const cache = cacheFor(options.cache);
-    const expectation = await expectationOf(CALL, options, signal);
+    const expectation = new Expectation(CALL, options);
+    const inputs = await expectation.place.link.turn(signal, (turn) =>
+      expectation.readInputs(turn),
+    );
+    await expectation.work(inputs);
     const settings = {
       expectation,
+      inputsDigest: digestOf(...inputs),
       make: make as TrialSettings["make"],
       cache,
       seconds,

@@ -1,76 +1,71 @@
 /** From WGSL to a kernel whose arguments are its bindings in order, with uniforms spread into numbers. */
-import type { ArrayInfo, StructInfo, TemplateInfo, TypeInfo, VariableInfo } from "wgsl_reflect";
 import { compileError, refusal } from "../diagnostics.ts";
-import type { ElementType } from "../elements.ts";
-import type { Turn } from "../turn.ts";
-import type { Binding } from "../process/protocol.ts";
+import type { Binding, Dimensions } from "../process/protocol.ts";
 import { digestOf, type Definition, type Parameter, type Program } from "../program.ts";
+import type { Turn } from "../turn.ts";
+import { layoutOf } from "./layout.ts";
+import { declarationsOf, Module, typeOf, valueOf, type Declaration } from "./module.ts";
 
-/** The package's main file exports nothing under Node. */
-const REFLECTION = "wgsl_reflect/wgsl_reflect.module.js";
-
-const SCALARS: Record<string, ElementType> = {
-  f32: "float32",
-  f16: "float16",
-  i32: "int32",
-  u32: "uint32",
-};
-const SUFFIXES: Record<string, string> = { f: "f32", h: "f16", i: "i32", u: "u32" };
+/** A number takes the type of the literal that it replaces: 4 for 4.0 would make a division whole. */
+function literalFor(value: number | string | boolean, old: string): string {
+  const [, fraction, suffix = ""] =
+    /^-?(?:\d+|(\d*\.\d*(?:e[+-]?\d+)?|\d+e[+-]?\d+))([fhiu]?)$/.exec(old) ?? [];
+  if (typeof value !== "number") return String(value);
+  const conversion = /^[fiu](?:16|32)(?=\()/.exec(old)?.[0];
+  const text =
+    /^-?\d+$/.test(String(value)) && (fraction || /\d\.|\.\d/.test(old))
+      ? `${value}.0`
+      : String(value);
+  return conversion ? `${conversion}(${value})` : text + suffix;
+}
 
 /** Every line stays where it is, since declarations may come in any order. */
 function withDefines({ source, defines }: Definition): string {
   return Object.entries(defines).reduce((text, [name, value]) => {
-    const declared = new RegExp(
-      `^([ \\t]*)(?:@id\\(\\d+\\)[ \\t]*)?(?:const|override)[ \\t]+${name}\\b([ \\t]*:[ \\t]*\\w+)?[^;\\n]*;`,
-      "m",
+    const old = declarationsOf(text).find(
+      (one) => one.name === name && /^(const|override)$/.test(one.keyword),
     );
-    if (!declared.test(text)) return `${text}\nconst ${name} = ${value};`;
-    return text.replace(
-      declared,
-      (_, indent: string, type: string = "") => `${indent}const ${name}${type} = ${value};`,
-    );
+    if (!old) return `${text}\nconst ${name} = ${value};`;
+    const type = typeOf(old) && `: ${typeOf(old)}`;
+    const breaks = text.slice(old.start, old.end).replace(/[^\n]/g, "");
+    return `${text.slice(0, old.start)}const ${name}${type.replace(/\s+/g, " ")} = ${literalFor(value, valueOf(old))};${breaks}${text.slice(old.end)}`;
   }, source);
 }
 
-/** The one scalar that a type is made of, unless it has a structure in it. */
-function scalarOf(type: TypeInfo): ElementType[] {
-  const inner = (type as ArrayInfo | TemplateInfo).format;
-  if (inner) return scalarOf(inner);
-  const scalar =
-    SCALARS[SUFFIXES[/^(?:vec\d|mat\dx\d)([fhiu])$/.exec(type.name)?.[1] ?? ""] ?? type.name];
-  return scalar ? [scalar] : [];
-}
-
-function parametersFor(variable: VariableInfo, isUniform: boolean): [Parameter, Binding][] {
-  const { name, type, group, binding, size, access } = variable;
-  if (!isUniform || type.isArray) {
-    const isWritable = access === "read_write";
-    const usage = isUniform ? "uniform" : isWritable ? "storage" : "read-only-storage";
-    const parameter = {
-      name,
-      type: type.getTypeName().replace(/, 0>$/, ">"),
-      elements: scalarOf(type),
-      isWritable,
-      bytes: 0,
-    };
+function parametersFor(variable: Declaration, module: Module): [Parameter, Binding][] {
+  const { name, space, attributes } = variable;
+  const [group, binding] = [attributes.group, attributes.binding].map(
+    (text) => module.sizesOf(text)[0],
+  );
+  const layout = layoutOf(typeOf(variable), module);
+  const [isUniform, isWritable] = [/uniform/.test(space), /read_write/.test(space)];
+  if (!isUniform || layout.shape === "array" || Number.isNaN(layout.size)) {
+    const type = isUniform ? "uniform" : isWritable ? "storage" : "read-only-storage";
     return [
       [
-        { ...parameter, kind: "buffer" },
-        { group, binding, type: usage },
+        {
+          name,
+          type: layout.type,
+          kind: "buffer",
+          elements: layout.elements,
+          isWritable,
+          bytes: 0,
+        },
+        { group, binding, type },
       ],
     ];
   }
-  const members = type.isStruct ? (type as StructInfo).members : [{ name, type, offset: 0, size }];
-  return members.map((member) => [
+  const members = layout.shape === "struct" ? layout.members : [{ ...layout, name, offset: 0 }];
+  return members.map(({ name, type, shape, elements, size, offset }) => [
     {
-      name: member.name,
-      type: member.type.getTypeName(),
-      kind: Object.hasOwn(SCALARS, member.type.name) ? "number" : "bytes",
-      elements: scalarOf(member.type),
+      name,
+      type,
+      kind: shape === "scalar" ? "number" : "bytes",
+      elements,
       isWritable: false,
-      bytes: member.size,
+      bytes: size,
     },
-    { group, binding, type: "uniform", offset: member.offset, size },
+    { group, binding, type: "uniform", offset, size: layout.size },
   ]);
 }
 
@@ -80,31 +75,27 @@ export async function buildWgsl(definition: Definition, turn: Turn): Promise<Pro
   const diagnostics = await turn.ask("diagnose", code);
   const errors = diagnostics.filter(({ isError }) => isError);
   if (errors.length > 0) throw compileError({ ...definition, source: code }, errors);
-  const { WgslReflect, ResourceType } = (await import(REFLECTION)) as typeof import("wgsl_reflect");
-  let module: InstanceType<typeof WgslReflect>;
-  try {
-    module = new WgslReflect(code);
-  } catch (error) {
-    throw refusal(definition, `Its bindings could not be read: ${(error as Error).message}`);
-  }
-  const entries = module.entry.compute;
+  const module = new Module(code);
+  const entries = module.declarations.filter(({ attributes }) => "compute" in attributes);
   // A cell with one entry point may call it main.
-  const entry =
-    entries.find((one) => one.name === name) ??
-    (entries.length === 1 && entries[0].name === "main" ? entries[0] : null);
+  const entry = entries.find(
+    (one) => one.name === name || (one.name === "main" && entries.length === 1),
+  );
   if (!entry) {
     const others = entries.map((one) => one.name).join(", ") || "none";
     throw refusal(definition, `The source has no @compute function ${name}. It has: ${others}.`);
   }
-  const buffers = [...module.uniforms, ...module.storage].filter(
-    ({ resourceType }) =>
-      resourceType === ResourceType.Uniform || resourceType === ResourceType.Storage,
+  const bound = (entries.length === 1 ? module.declarations : [...module.usedBy(entry)]).filter(
+    ({ attributes }) => "binding" in attributes,
   );
-  if (entry.resources.some((used) => !buffers.includes(used)))
-    throw refusal(definition, "It uses a texture or a sampler, and only buffers can be bound.");
-  const both = (entries.length === 1 ? buffers : [...new Set(entry.resources)])
-    .sort((a, b) => a.group - b.group || a.binding - b.binding)
-    .flatMap((variable) => parametersFor(variable, variable.resourceType === ResourceType.Uniform));
+  if (bound.some(({ space }) => !space))
+    throw refusal(definition, "It has a texture or a sampler, and only buffers can be bound.");
+  const both = bound
+    .flatMap((variable) => parametersFor(variable, module))
+    .sort(([, a], [, b]) => a.group - b.group || a.binding - b.binding);
+  if (both.some(([, { group, binding }]) => Number.isNaN(group + binding)))
+    throw refusal(definition, "Write each @group and @binding as a plain number.");
+  const [x, y = 1, z = 1] = module.sizesOf(entry.attributes.workgroup_size);
   return {
     image: {
       key: digestOf(entry.name, code),
@@ -116,6 +107,6 @@ export async function buildWgsl(definition: Definition, turn: Turn): Promise<Pro
     },
     parameters: both.map(([parameter]) => parameter),
     warnings: diagnostics,
-    block: entry.workgroupSize?.every(Number.isInteger) ? entry.workgroupSize : undefined,
+    block: Number.isNaN(x + y + z) ? undefined : ([x, y, z] satisfies Dimensions),
   };
 }

@@ -79,27 +79,40 @@ export class Timer {
 
   time(blocks: TimedBlock[]): Timing {
     const warnings = new Set<string>();
+    this.#tryAgain();
+    const timed = (starts: (() => void)[], calls: number, flush: (() => void) | null): number => {
+      let pairs = 0;
+      const queue = (): void =>
+        void (pairs = this.#queue(() => starts.forEach((start) => start()), calls, flush));
+      let held = this.#gated(queue);
+      while (!held && this.#failures < MOST_FAILURES) held = this.#gated(queue);
+      if (!held) warnings.add(GAPS);
+      return sumOf(Array(pairs).keys(), (pair) => this.#microseconds(2 * pair));
+    };
     const times = blocks.map(({ steps, calls, isCold }) => {
       const starts = steps.map((step) => this.#stream.prepare(step));
-      const call = (): void => starts.forEach((start) => start());
       const flush = isCold ? this.#stream.prepareFlush() : null;
-      const most = Math.max(1, Math.floor(MOST_QUEUED / (steps.length + (isCold ? 3 : 0))));
+      const most = Math.floor(MOST_QUEUED / (steps.length + (isCold ? 3 : 0)));
       let total = 0;
-      for (let left = calls; left > 0; left -= most) {
-        let pairs = 0;
-        const queue = (): void => void (pairs = this.#queue(call, Math.min(left, most), flush));
-        let held = this.#gated(queue);
-        while (!held && this.#failures < MOST_FAILURES) held = this.#gated(queue);
-        if (!held) warnings.add(GAPS);
-        total += sumOf(Array(pairs).keys(), (pair) => this.#microseconds(2 * pair));
+      for (let left = calls; left > 0; left -= most || 1) {
+        if (most > 0) total += timed(starts, Math.min(left, most), flush);
+        // A sequence that is too long for the queue is timed in pieces.
+        for (let at = 0; most === 0 && at < starts.length; at += MOST_QUEUED)
+          total += timed(starts.slice(at, at + MOST_QUEUED), 1, (at === 0 && flush) || (() => {}));
       }
       return total;
     });
     return { times, warnings: [...warnings] };
   }
 
+  /** Whatever broke the gate may have passed, so each request tries it once more. */
+  #tryAgain(): void {
+    this.#failures = Math.min(this.#failures, MOST_FAILURES - 1);
+  }
+
   /** Runs steps once, and notes each. Where the gate did not hold, their lengths are unknown. */
   record(steps: Step[]): void {
+    this.#tryAgain();
     const driver = this.#driver;
     const starts = steps.map((step) => this.#stream.prepare(step));
     for (let first = 0; first < steps.length; first += MOST_QUEUED / 2) {

@@ -1,0 +1,62 @@
+import type { Command } from "commander";
+import { TracebookError } from "../../../lib/error.ts";
+import { formatOfPath } from "../../../lib/paths.ts";
+import type { PublishOptions } from "../../notebook/publish/publish.ts";
+import type { RunOptions } from "../../notebook/run/run.ts";
+import { checkWritable, failureText, withRunOptions } from "../running.ts";
+
+type Options = RunOptions &
+  Omit<PublishOptions, "out" | "format"> & { out?: string; run?: boolean; json?: boolean };
+
+async function publish(path: string, options: Options, command: Command): Promise<void> {
+  const { out = `${path.replace(/\.ipynb$/, "")}.html` } = options;
+  if (!options.run && (options.param.length > 0 || options.server || options.timeout))
+    command.error("error: --param, --server and --timeout need --run.");
+  const [{ readNotebook }, { publishNotebook }] = await Promise.all([
+    import("../../notebook/file.ts"),
+    import("../../notebook/publish/publish.ts"),
+  ]);
+  const notebook = await readNotebook(path);
+  const format = formatOfPath("tracebook publish", out, {
+    ".html": "html",
+    ".md": "markdown",
+  } as const);
+  checkWritable(out);
+  if (options.run) {
+    const failure = await (
+      await import("../../notebook/run/run.ts")
+    ).runNotebook(notebook, path, options);
+    if (failure)
+      throw new TracebookError(
+        "command-failed",
+        `${failureText(path, failure)}\nNothing was published. "tracebook run" keeps the outputs so far.`,
+      );
+  }
+  const { warnings, replaced } = await publishNotebook(notebook, path, { ...options, out, format });
+  if (options.json)
+    return console.log(JSON.stringify({ version: 1, output: out, warnings, replaced }));
+  for (const warning of warnings) console.error(`Warning: ${warning}`);
+  if (replaced.length > 0) console.log(`Took out ${replaced.join(", ")}`);
+  console.log(`Wrote ${out}`);
+}
+
+export function addPublish(program: Command): void {
+  const command = program
+    .command("publish")
+    .summary("write a notebook as one page that works offline, or as Markdown")
+    .description(
+      "Writes a notebook and its outputs as HTML with live charts, or as Markdown with PNG files.",
+    )
+    .argument("<notebook>", "an .ipynb file")
+    .option("--out <file>", "an .html or .md file, by default NAME.html")
+    .option("--title <text>", "by default the notebook's first heading")
+    .option("--anonymize", "take out user names, host names and home folders")
+    .option(
+      "--hide <word>",
+      "take out this word too; can be repeated",
+      (word, earlier: string[]) => [...earlier, word],
+      [],
+    )
+    .option("--run", "run the notebook first, leaving its file as it is");
+  withRunOptions(command).option("--json", "print the result as JSON").action(publish);
+}

@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { TracebookError } from "../../../lib/error.ts";
+import { formatOfPath } from "../../../lib/paths.ts";
+import type { RunOptions } from "../../notebook/run/run.ts";
+import { checkWritable, failureText, withRunOptions } from "../running.ts";
+
+/** Saving a large notebook after every quick cell would take longer than running it. */
+const SAVE_EVERY_MS = 2000;
+
+async function run(
+  path: string,
+  options: RunOptions & { out?: string; json?: boolean },
+): Promise<void> {
+  const { out = `${path.replace(/\.ipynb$/, "")}.run.ipynb` } = options;
+  const [{ readNotebook, writeNotebook }, { runNotebook }] = await Promise.all([
+    import("../../notebook/file.ts"),
+    import("../../notebook/run/run.ts"),
+  ]);
+  const notebook = await readNotebook(path);
+  formatOfPath("tracebook run", out, { ".ipynb": "notebook" });
+  checkWritable(out);
+  let savedAt = -Infinity;
+  const failure = await runNotebook(notebook, path, options, async () => {
+    if (performance.now() - savedAt < SAVE_EVERY_MS) return;
+    await writeNotebook(out, notebook);
+    savedAt = performance.now();
+  });
+  await writeNotebook(out, notebook);
+  if (options.json) console.log(JSON.stringify({ version: 1, output: out, failure }));
+  if (failure)
+    throw new TracebookError(
+      "command-failed",
+      `${failureText(path, failure)}\nThe outputs so far are in ${out}.`,
+    );
+  if (!options.json) console.log(`Wrote ${out}`);
+}
+
+export function addRun(program: Command): void {
+  const command = program
+    .command("run")
+    .summary("execute a notebook")
+    .description(
+      "Runs a notebook's cells in its folder, and writes it with their outputs. It needs no Jupyter and no Python.",
+    )
+    .argument("<notebook>", "an .ipynb file")
+    .option("--out <file>", "where to write it, by default NAME.run.ipynb");
+  withRunOptions(command).option("--json", "print the result as JSON").action(run);
+}

@@ -1,0 +1,114 @@
+/** A document as one page, which needs no other file and may fetch none. */
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { Html, markup } from "../../../lib/display/html.ts";
+import { packageRoot } from "../../../lib/package.ts";
+import type { Json } from "../file.ts";
+import type { Document, Part } from "./document.ts";
+import { dataUri, type Picture } from "./images.ts";
+import { highlighted, MarkdownRenderer, mathsStyles, type Heading } from "./markdown-renderer.ts";
+import { changeHtml, isElement, isOwnOutput } from "./tree.ts";
+
+/** Gives the picture at an address, or null after saying why there is none. */
+export type Pictures = (address: string, attachments?: Record<string, Json>) => Picture | null;
+
+/** vega compiles its expressions with `Function`. */
+const POLICY =
+  "default-src 'none'; img-src data: blob:; font-src data:; media-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'; form-action 'none'; base-uri 'none'";
+
+const asset = (path: string): string => readFileSync(join(packageRoot, path), "utf8");
+const script = (code: string): Html =>
+  new Html(`<script>${code.replace(/<(\/script|!--)/gi, "\\x3C$1")}</script>`);
+const image = (picture: Picture, description: string): Html =>
+  markup`<img alt="${description}" src="${dataUri(picture)}">`;
+
+/** With its licence, which asks to go wherever the code does. */
+function library(name: string): Html {
+  const folder = dirname(createRequire(import.meta.url).resolve(name));
+  const [licence, code] = ["../LICENSE", `${name}.min.js`].map((file) =>
+    readFileSync(join(folder, file), "utf8"),
+  );
+  return script(`/* ${name}\n${licence} */\n${code.replace(/^\/\/# sourceMappingURL=.*/m, "")}`);
+}
+
+function withPictures(html: string, pictures: Pictures, attachments?: Record<string, Json>): Html {
+  const changed = changeHtml(html, (node) => {
+    const source =
+      isElement(node) && node.tagName === "img" && node.attrs.find(({ name }) => name === "src");
+    if (!source || source.value.startsWith("data:")) return;
+    const picture = pictures(source.value, attachments);
+    source.value = picture ? dataUri(picture) : "";
+  });
+  return new Html(changed);
+}
+
+function partHtml(part: Part, renderer: MarkdownRenderer, pictures: Pictures): Html {
+  switch (part.kind) {
+    case "markdown":
+      return markup`<div class="prose">${withPictures(renderer.render(part.text), pictures, "attachments" in part ? part.attachments : {})}</div>`;
+    case "code":
+      return markup`<details class="code"${new Html(part.isFolded ? "" : " open")}><summary>Code</summary><pre><code>${highlighted(part.text, part.language)}</code></pre></details>`;
+    case "html":
+      return markup`<div class="output">${isOwnOutput(part.text) ? new Html(part.text) : withPictures(part.text, pictures)}</div>`;
+    case "image":
+      return markup`<div class="output">${image(part, "A picture from the cell above")}</div>`;
+    case "chart": {
+      const still =
+        part.svg === null
+          ? ""
+          : image({ type: "image/svg+xml", bytes: Buffer.from(part.svg) }, "A chart");
+      return markup`<div class="output chart" data-spec="${JSON.stringify(part.spec)}">${still}</div>`;
+    }
+    default:
+      return markup`<pre class="output ${part.kind}">\n${part.text}</pre>`;
+  }
+}
+
+function contentsOf(headings: Heading[]): Html | string {
+  const top = Math.min(...headings.map(({ level }) => level));
+  const items = headings
+    .filter(({ level }) => level <= top + 1)
+    .map(
+      ({ level, text, id }) =>
+        markup`<li class="${level > top ? "inner" : ""}"><a href="#${encodeURIComponent(id)}">${text}</a></li>`,
+    );
+  return items.length > 0
+    ? markup`<nav aria-label="Contents"><b>Contents</b><ul>${items}</ul></nav>`
+    : "";
+}
+
+export function pageOf(document: Document, pictures: Pictures): string {
+  const renderer = new MarkdownRenderer();
+  const parts = document.parts.map((part) => partHtml(part, renderer, pictures));
+  // A first heading of the top level is the title, and moves above the contents.
+  const lead = renderer.headings[0]?.level === 1 ? renderer.headings[0] : undefined;
+  const title = document.title ?? lead?.text ?? document.name;
+  let [body, heading] = [markup`${parts}`.text, markup`<h1>${title}</h1>`];
+  if (lead?.text === title)
+    body = body.replace(/<h1 id=.*?<\/h1>/s, (found) => ((heading = new Html(found)), ""));
+  const contents = contentsOf(
+    renderer.headings.filter((one) => one !== lead || lead.text !== title),
+  );
+
+  const has = (kind: Part["kind"]): boolean => document.parts.some((part) => part.kind === kind);
+  const styles = new Html(
+    asset("kernel/notebook/publish/page.css") +
+      (body.includes('class="katex') ? mathsStyles() : ""),
+  );
+  const footer = document.footer.map(([label, text]) => markup`<dt>${label}</dt><dd>${text}</dd>`);
+  const toggle = has("code")
+    ? markup`<button id="fold" type="button" hidden>Hide code</button>`
+    : "";
+  const scripts = [
+    ...(has("chart") ? ["vega", "vega-lite"].map(library) : []),
+    script(asset("dist/browser/page.js")),
+  ];
+  return markup`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}"><title>${title}</title><style>${styles}</style></head>
+<body><header>${heading}${toggle}</header>${contents}
+<main>${new Html(body)}</main>
+<footer><dl>${footer}</dl></footer>${scripts}</body></html>
+`.text;
+}

@@ -1,0 +1,75 @@
+/** A document as Markdown, with its pictures as PNG files in a folder beside it. */
+import { createHash } from "node:crypto";
+import { mkdir, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { writeAtomically } from "../../../lib/atomic-write.ts";
+import { Chart } from "../../../lib/display/chart.ts";
+import { toPng } from "../../../lib/display/save-image.ts";
+import type { Document, Part } from "./document.ts";
+import { fenced, htmlToMarkdown, plain } from "./html-to-markdown.ts";
+import type { Pictures } from "./html.ts";
+import type { Picture } from "./images.ts";
+
+/** Code is matched too, only so that what it holds is passed over. */
+const IMAGE =
+  /^(`{3,}|~{3,})[^]*?^\1|(`+)[^\n]*?\2|(!\[[^\]\n]*\]\()(<[^>\n]+>|[^)\s]+)|(<img [^>]*?src=["'])([^"']+)/gm;
+
+/** Writes the pictures to `folder`, and gives the text. They are named by their contents, so publishing again overwrites nothing else. */
+export async function markdownOf(
+  document: Document,
+  pictures: Pictures,
+  folder: string,
+): Promise<string> {
+  const files = new Map<string, Picture>();
+  const linkTo = (picture: Picture | null): string | null => {
+    if (!picture) return null;
+    const ending = picture.type.includes("svg") ? "png" : picture.type.slice("image/".length);
+    const name = `${createHash("sha256").update(picture.bytes).digest("hex").slice(0, 12)}.${ending}`;
+    files.set(name, picture);
+    return `${encodeURIComponent(basename(folder)).replace(/[()]/g, (c) => `%${c.charCodeAt(0).toString(16)}`)}/${name}`;
+  };
+
+  async function textOf(part: Part): Promise<string> {
+    switch (part.kind) {
+      case "markdown":
+        return part.text.replace(
+          IMAGE,
+          (all, _, __, ...[open, address, tag, source]: (string | undefined)[]) => {
+            const given = address?.replace(/^<|>$/g, "") ?? source;
+            if (!given || /^https?:/.test(given)) return all;
+            return `${open ?? tag}${linkTo(pictures(given, "attachments" in part ? part.attachments : {})) ?? "#"}`;
+          },
+        );
+      case "code":
+        return `<details${part.isFolded ? "" : " open"}><summary>Code</summary>\n\n${fenced(part.text, part.language)}\n\n</details>`;
+      case "html":
+        return htmlToMarkdown(part.text, (address) => linkTo(pictures(address)));
+      case "image":
+        return `![A picture from the cell above](${linkTo(part)})`;
+      case "chart": {
+        const svg = part.svg ?? (await new Chart(part.spec, "").toSVG());
+        return `![A chart](${linkTo({ type: "image/svg+xml", bytes: Buffer.from(svg) })})`;
+      }
+      default:
+        return fenced(part.text);
+    }
+  }
+
+  const texts: string[] = [];
+  for (const part of document.parts) texts.push(await textOf(part));
+  const lead = /^\s*# +(.*)/.exec(
+    texts.find((_, i) => document.parts[i].kind === "markdown") ?? "",
+  )?.[1];
+  if (document.title ? document.title !== lead : !lead)
+    texts.unshift(`# ${plain(document.title ?? document.name)}`);
+  texts.push(
+    "---",
+    document.footer.map(([label, text]) => `- **${label}:** ${plain(text)}`).join("\n"),
+  );
+  for (const [name, { type, bytes }] of files) {
+    const contents = type.includes("svg") ? await toPng(bytes.toString()) : bytes;
+    await mkdir(folder, { recursive: true });
+    await writeAtomically(join(folder, name), (draft) => writeFile(draft, contents));
+  }
+  return `${texts.filter(Boolean).join("\n\n")}\n`;
+}

@@ -1,0 +1,182 @@
+/** Executes a notebook's cells in order, and fills in their outputs. */
+import { dirname, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
+import { ellipsize, formatTime, printable } from "../../../lib/display/format.ts";
+import { TracebookError } from "../../../lib/error.ts";
+import { hasTag, isJson, type Cell, type Json, type Notebook } from "../file.ts";
+import { withChecksums } from "../provenance.ts";
+import { startLocalKernel } from "./local-kernel.ts";
+import { Outputs } from "./outputs.ts";
+import { injectParameters, type Parameter } from "./parameters.ts";
+import type { RunningKernel } from "./running-kernel.ts";
+import { startServerKernel } from "./server-kernel.ts";
+
+export interface RunOptions {
+  param: Parameter[];
+  /** In seconds, for all the cells together. */
+  timeout?: number;
+  server?: string;
+  quiet?: boolean;
+}
+
+export interface RunFailure {
+  /** Among all the notebook's cells, from 1. */
+  cell: number;
+  name: string;
+  message: string;
+  traceback: string;
+}
+
+/** How long an interrupted cell has to end, and so to give its last output. */
+const LAST_WORDS_MS = 3000;
+const LONGEST_TIMER = 2 ** 31 - 1;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+type Stop = [name: string, message: string];
+
+function checkLanguage({ metadata: { kernelspec, language_info } }: Notebook, path: string): void {
+  const language =
+    (isJson(kernelspec) && kernelspec.language) || (isJson(language_info) && language_info.name);
+  if (typeof language !== "string" || /^(type|java)script$/i.test(language)) return;
+  throw new TracebookError(
+    "bad-argument",
+    `${path} is a ${printable(language)} notebook, and tracebook runs TypeScript. If its cells are that, change its kernel in Jupyter.`,
+  );
+}
+
+/** Gives the reasons to stop early, and a function that withdraws them. */
+function watchForStop(seconds: number | undefined): [Promise<Stop>, () => void] {
+  let stop!: (reason: Stop) => void;
+  const stopped = new Promise<Stop>((resolve) => (stop = resolve));
+  const onSignal = (signal: string): void =>
+    stop(["Interrupted", `The run was stopped by ${signal}.`]);
+  const timer =
+    seconds &&
+    setTimeout(stop, Math.min(LONGEST_TIMER, seconds * 1e3), [
+      "TimeLimit",
+      `The run reached its time limit of ${seconds} s.`,
+    ]);
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  return [
+    stopped,
+    () => (clearTimeout(timer), SIGNALS.forEach((signal) => process.off(signal, onSignal))),
+  ];
+}
+
+/** Says whether the run was stopped from outside, or else whether the cell failed. */
+async function runCell(
+  kernel: RunningKernel,
+  cell: Cell,
+  outputs: Outputs,
+  stopped: Promise<Stop>,
+): Promise<"ok" | "error" | "stopped"> {
+  const future = kernel.services.requestExecute(
+    { code: cell.source, allow_stdin: false, stop_on_error: false },
+    false,
+  );
+  future.onIOPub = ({ header, content }) => outputs.receive(cell, header.msg_type, content as Json);
+  const done = future.done.catch(() => new Promise<never>(() => {}));
+  const ending = await Promise.race([
+    done,
+    stopped,
+    kernel.lost.then((message): Stop => ["KernelLost", message]),
+  ]);
+  if (!Array.isArray(ending)) return ending.content.status === "ok" ? "ok" : "error";
+  await Promise.race([
+    kernel.interrupt().then(() => done),
+    kernel.lost,
+    sleep(LAST_WORDS_MS, null, { ref: false }),
+  ]);
+  future.onIOPub = () => {};
+  const [ename, evalue] = ending;
+  cell.outputs = cell.outputs!.filter(({ output_type }) => output_type !== "error");
+  cell.outputs.push({ output_type: "error", ename, evalue, traceback: [`${ename}: ${evalue}`] });
+  return "stopped";
+}
+
+/** The kernel tells its machine and inputs with every result, and a notebook may have shown none. */
+async function provenanceFrom({ services, lost }: RunningKernel): Promise<unknown> {
+  const future = services.requestExecute({ code: "0", store_history: false });
+  let found: unknown;
+  future.onIOPub = ({ content }) =>
+    void (found ??= (content as { metadata?: Json }).metadata?.tracebook);
+  await Promise.race([
+    future.done.catch(() => {}),
+    lost,
+    sleep(LAST_WORDS_MS, null, { ref: false }),
+  ]);
+  return found;
+}
+
+/** Changes the notebook as it goes. `save` is called after each cell, so that a kill loses little. */
+export async function runNotebook(
+  notebook: Notebook,
+  path: string,
+  options: RunOptions,
+  save?: () => Promise<void>,
+): Promise<RunFailure | null> {
+  checkLanguage(notebook, path);
+  for (const warning of injectParameters(notebook, options.param))
+    console.error(`Warning: ${warning}`);
+  const code = notebook.cells.filter(({ cell_type }) => cell_type === "code");
+  const cells = code.filter((cell) => cell.source.trim() && !hasTag(cell, "skip-execution"));
+  const folder = dirname(resolve(path));
+  const kernel = await (options.server
+    ? startServerKernel(options.server)
+    : startLocalKernel(folder));
+  const [stopped, withdraw] = watchForStop(options.timeout);
+  try {
+    const ready = await Promise.race([
+      kernel.services.info,
+      stopped,
+      kernel.lost.then((message): Stop => ["", message]),
+    ]);
+    if (Array.isArray(ready))
+      throw new TracebookError("command-failed", `${ready[1]} No cell was run.`);
+    for (const cell of code) Object.assign(cell, { outputs: [], execution_count: null });
+    delete notebook.metadata.tracebook;
+    const kernelspec = {
+      display_name: "tracebook (TypeScript)",
+      language: "typescript",
+      name: "tracebook",
+    };
+    Object.assign(notebook.metadata, { kernelspec, language_info: ready.language_info });
+
+    const outputs = new Outputs();
+    let failure: RunFailure | null = null;
+    for (const [i, cell] of cells.entries()) {
+      const start = performance.now();
+      const opening = ellipsize(printable(cell.source.trim().split("\n")[0]), 56);
+      if (!options.quiet) process.stderr.write(`[${i + 1}/${cells.length}] ${opening} `);
+      const ending = await runCell(kernel, cell, outputs, stopped);
+      if (!options.quiet) console.error(`(${formatTime((performance.now() - start) * 1e3)})`);
+      if (ending === "stopped" || (ending === "error" && !hasTag(cell, "raises-exception"))) {
+        const {
+          ename = "Error",
+          evalue = "",
+          traceback = [],
+        } = cell.outputs!.findLast((output) => output.traceback) ?? ({} as Json);
+        const text = stripVTControlCharacters((traceback as string[]).join("\n"));
+        failure = {
+          cell: notebook.cells.indexOf(cell) + 1,
+          name: ename as string,
+          message: evalue as string,
+          traceback: text,
+        };
+        break;
+      }
+      await save?.();
+    }
+    const provenance = await provenanceFrom(kernel);
+    if (isJson(provenance))
+      notebook.metadata.tracebook = {
+        ...withChecksums(provenance, folder),
+        date: new Date().toISOString(),
+      };
+    return failure;
+  } finally {
+    await kernel.stop();
+    withdraw();
+  }
+}

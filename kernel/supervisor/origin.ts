@@ -1,0 +1,46 @@
+import { statSync } from "node:fs";
+import { arch, cpus, totalmem, type } from "node:os";
+import { countOf, formatBytes } from "../../lib/display/format.ts";
+import { packageVersion } from "../../lib/package.ts";
+import { checksumOf, type Input, type Provenance } from "../protocol/provenance.ts";
+
+/** A larger file's checksum would disturb what the cell measures, so it is left to `run` and `publish`. */
+const HASHED_AT_ONCE = 16e6;
+/** Every output carries the list. */
+const MOST_INPUTS = 40;
+
+function describeMachine(): string {
+  const cores = cpus();
+  const parts = [
+    cores[0]?.model.trim(),
+    countOf(cores.length, "logical core"),
+    formatBytes(totalmem()),
+    `${type()} ${arch()}`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+/** What this kernel has read, and where it runs. */
+export class Origin {
+  readonly #inputs = new Map<string, Input>();
+  #constant: Pick<Provenance, "machine" | "versions"> | undefined;
+
+  note(path: string, shownPath: string): void {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return;
+    const [bytes, modified] = [stats.size, Math.round(stats.mtimeMs)];
+    const key = `${path} ${bytes} ${modified}`;
+    if (this.#inputs.has(key)) return;
+    const sha256 = bytes <= HASHED_AT_ONCE ? checksumOf(path, { bytes, modified }) : null;
+    this.#inputs.set(key, { path: shownPath, bytes, modified, sha256 });
+    if (this.#inputs.size > MOST_INPUTS) this.#inputs.delete(this.#inputs.keys().next().value!);
+  }
+
+  get metadata(): { tracebook: Provenance } {
+    this.#constant ??= {
+      machine: describeMachine(),
+      versions: `tracebook ${packageVersion()}, Node ${process.versions.node}`,
+    };
+    return { tracebook: { version: 1, ...this.#constant, inputs: [...this.#inputs.values()] } };
+  }
+}

@@ -1,0 +1,117 @@
+/** Runs a call on poisoned buffers, and says what is wrong with what it wrote. */
+import { formatCount } from "../../display/format.ts";
+import { gridText } from "../../display/grid.ts";
+import { TracebookError } from "../../error.ts";
+import { nameOf, type Allocation } from "../allocations.ts";
+import { allocationOf, type DeviceBuffer } from "../buffer.ts";
+import { isFloat } from "../elements.ts";
+import { runJob, type Job } from "../job.ts";
+import { checkUsable, read, write } from "../transfer.ts";
+import type { Turn } from "../turn.ts";
+import { compareValues, poisonFor, type Comparison } from "./compare.ts";
+import type { Expectation } from "./expectation.ts";
+
+/** Runs the call with some buffers poisoned, and gives the bytes of others. `kept` are then as they were. */
+export async function observe(
+  turn: Turn,
+  job: Job,
+  buffers: Record<"poisoned" | "wanted" | "kept", DeviceBuffer[]>,
+): Promise<Uint8Array[]> {
+  const [poisoned, wanted, kept] = [buffers.poisoned, buffers.wanted, buffers.kept].map((list) =>
+    list.map(allocationOf),
+  );
+  const [before, after]: Uint8Array[][] = [[], []];
+  poisoned.forEach(checkUsable);
+  for (const allocation of kept) before.push(await read(turn, allocation));
+  for (const { id, type, bytes } of poisoned)
+    if (bytes > 0) await turn.ask("fill", id, poisonFor(type));
+  await runJob(turn, job);
+  for (const allocation of wanted) after.push(await read(turn, allocation));
+  for (const [i, allocation] of kept.entries()) await write(turn, allocation, before[i]);
+  return after;
+}
+
+/** What the steps of a sequence hand each other is poisoned too, or an earlier run's values could stand in for them. */
+export function outputsOf(
+  turn: Turn,
+  job: Job,
+  { place, inputs, outputs }: Expectation,
+): Promise<Uint8Array[]> {
+  if (job.place !== place)
+    throw new TracebookError(
+      "bad-argument",
+      `${job.name} runs on another device than its output is on.`,
+    );
+  const unwritable = outputs.find((buffer) => !job.written.includes(buffer));
+  if (unwritable)
+    throw new TracebookError(
+      "bad-argument",
+      `${job.name} cannot write ${nameOf(allocationOf(unwritable))}: that is no argument of it, or a read-only one.`,
+    );
+  const kept = job.handed.filter((buffer) => !inputs.includes(buffer) && !outputs.includes(buffer));
+  return observe(turn, job, {
+    poisoned: [...kept, ...outputs.filter((buffer) => !inputs.includes(buffer))],
+    wanted: outputs,
+    kept,
+  });
+}
+
+function mismatchText(
+  allocation: Allocation,
+  { wrong, unwritten, first, relative, absolute }: Comparison,
+): string {
+  const digits = allocation.type === "float64" ? 16 : 8;
+  const shown = (value: number | bigint): string =>
+    typeof value === "number" && isFloat(allocation.type)
+      ? String(Number(value.toPrecision(digits)))
+      : String(value);
+  const never =
+    unwritten > 0
+      ? ` ${unwritten === wrong ? "None of those was" : `${formatCount(unwritten)} of those were never`} written.`
+      : "";
+  const allowed =
+    relative || absolute
+      ? ` The tolerance is ${absolute.toPrecision(2)} + ${relative} × |expected|.`
+      : "";
+  const columns = [
+    { title: "index", cells: first.map(({ index }) => String(index)) },
+    { title: "expected", cells: first.map(({ expected }) => shown(expected)) },
+    {
+      title: "actual",
+      cells: first.map(({ actual, isUnwritten }) => (isUnwritten ? "not written" : shown(actual))),
+    },
+  ];
+  return `${formatCount(wrong)} of the values in ${nameOf(allocation)} ${wrong === 1 ? "is" : "are"} wrong.${never}${unwritten === wrong ? "" : allowed}\n${gridText(columns)}`;
+}
+
+/** Gives the largest error, or throws "different-results". */
+export function judge(
+  job: Job,
+  written: Uint8Array[],
+  { place, inputs, outputs, values, tolerance }: Expectation,
+): number {
+  const complaints = [];
+  let [largestError, hasNaN] = [0, false];
+  for (const [i, buffer] of outputs.entries()) {
+    const comparison = compareValues(
+      written[i],
+      buffer.type,
+      values[i],
+      !inputs.includes(buffer),
+      tolerance,
+    );
+    largestError = Math.max(largestError, comparison.largestError);
+    if (comparison.wrong > 0) complaints.push(mismatchText(allocationOf(buffer), comparison));
+    const isSuspect = comparison.wrong === buffer.length || job.handed.length > 0;
+    hasNaN ||= isSuspect && comparison.first.some(({ actual }) => Number.isNaN(actual));
+  }
+  if (complaints.length === 0) return largestError;
+  if (hasNaN)
+    complaints.push(
+      "Outputs, and buffers between the steps of a sequence, were filled with NaN beforehand. If a kernel reads or adds to what one held, list it among the inputs.",
+    );
+  throw new TracebookError(
+    "different-results",
+    `${job.name}, on ${place.link.info.name}: ${complaints.join("\n")}`,
+  );
+}
