@@ -5,7 +5,8 @@
   },
   "target_defaults": {
     "cflags_cc!": ["-fno-exceptions", "-fno-rtti"],
-    "cflags_cc": ["-fvisibility=hidden"],
+    # The simulator rounds as each instruction says, and only fuses what PTX fuses.
+    "cflags_cc": ["-fvisibility=hidden", "-frounding-math", "-ffp-contract=off"],
     "defines": ["NDEBUG"],
     "xcode_settings": {
       "GCC_ENABLE_CPP_EXCEPTIONS": "YES",

@@ -1,21 +1,40 @@
-import { defineConfig } from "vitest/config";
+import { defaultExclude, defineConfig } from "vitest/config";
 
-const common = { testTimeout: 60_000, hookTimeout: 60_000 };
+/** These judge live measurements, so nothing else may run beside them. */
+const ALONE = {
+  quick: [
+    "test/{lib/bench/subjects,lib/capture/*,lib/system/*,kernel/{bench,capture,interrupts}}.test.ts",
+  ],
+  tools: [
+    "test/tools/{bench-pytorch,capture-pytorch,planted-faults,current-node,portable}.test.ts",
+  ],
+};
+
+/** The files that can share the machine run first, two or more at a time. */
+function projects(name, include, testTimeout) {
+  const common = { testTimeout, hookTimeout: 120_000 };
+  const exclude = [...defaultExclude, ...ALONE[name]];
+  return [
+    { test: { ...common, name, include, exclude, maxWorkers: "100%" } },
+    {
+      test: {
+        ...common,
+        name: `${name}-alone`,
+        include: ALONE[name],
+        maxWorkers: 1,
+        sequence: { groupOrder: 1 },
+      },
+    },
+  ];
+}
 
 export default defineConfig({
   test: {
     projects: [
       // Needs only this checkout and, for the real traces, ../shared.
-      { test: { ...common, name: "quick", include: ["test/{lib,kernel}/**/*.test.ts"] } },
-      // Needs Jupyter, Chromium, PyTorch and a second Node.
-      {
-        test: {
-          ...common,
-          name: "tools",
-          include: ["test/tools/**/*.test.ts"],
-          testTimeout: 300_000,
-        },
-      },
+      ...projects("quick", ["test/{lib,kernel}/**/*.test.ts"], 120_000),
+      // Needs Jupyter, Chromium, PyTorch, NVRTC and a second Node.
+      ...projects("tools", ["test/tools/**/*.test.ts"], 400_000),
     ],
   },
 });

@@ -13,6 +13,8 @@ export interface GridColumn {
   title: string;
   /** Numbers are aligned right, and words left. */
   isWords?: boolean;
+  /** Keeps its spaces, in a fixed-width font. */
+  isCode?: boolean;
   cells: (GridCell | string)[];
 }
 
@@ -25,8 +27,8 @@ const filled = (columns: GridColumn[]): GridColumn[] =>
 
 export function gridHtml(all: GridColumn[]): Html {
   const columns = filled(all);
-  const style = ({ isWords }: GridColumn): string =>
-    `text-align:${isWords ? "left" : "right"};white-space:nowrap;max-width:none`;
+  const style = ({ isWords, isCode }: GridColumn): string =>
+    `text-align:${isWords ? "left" : "right"};white-space:${isCode ? "pre;font-family:monospace" : "nowrap"};max-width:none`;
   const head = columns.map((column) => markup`<th style="${style(column)}">${column.title}</th>`);
   const body = (columns[0]?.cells ?? []).map((_, row) => {
     const cells = columns.map((column) => {

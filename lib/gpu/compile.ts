@@ -1,6 +1,6 @@
 import { currentHost, withAbort } from "../display/host.ts";
 import { checkChoice, type TracebookError } from "../error.ts";
-import { buildCuda, USUAL_TARGET } from "./cuda/build.ts";
+import { buildCuda, targetName, USUAL_TARGET } from "./cuda/build.ts";
 import { BACKENDS, Kernel } from "./kernel.ts";
 import { openPlace } from "./open.ts";
 import { latestPlace } from "./place.ts";
@@ -35,7 +35,7 @@ export async function compile(
   if (language === "cuda") {
     const target = open?.link.info ?? USUAL_TARGET;
     const program = await withAbort(signal, (either) => buildCuda(definition, target, either));
-    return new Kernel(definition, program, open ? target.architecture : null);
+    return new Kernel(definition, program, open ? targetName(target) : null);
   }
   // Only a device can check WGSL. Any will do, since nothing is run on it.
   const place =

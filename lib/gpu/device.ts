@@ -5,7 +5,7 @@ import { DISPLAY, withAbort, type MimeBundle } from "../display/host.ts";
 import { checkChoice, checkOptions, TracebookError } from "../error.ts";
 import { allocationOf, checkedBytes, DeviceBuffer, heldBy } from "./buffer.ts";
 import { Call } from "./call.ts";
-import { buildCuda } from "./cuda/build.ts";
+import { buildCuda, targetName } from "./cuda/build.ts";
 import {
   ELEMENT_TYPES,
   typeOfArray,
@@ -43,7 +43,7 @@ async function compileOn(
           await load(turn, built.image);
           return built;
         });
-  return new Kernel(definition, program, link.info.architecture, place);
+  return new Kernel(definition, program, targetName(link.info), place);
 }
 
 /** A GPU, in a process of its own. Work on it is done in the order in which it was asked for. */
@@ -224,9 +224,12 @@ export class Device {
     return {
       title: this.#place.link.isClosed ? `${info.name}, closed` : info.name,
       facts: Object.entries(facts).filter(([, text]) => text),
-      warnings: info.isSoftware
-        ? ["The CPU does its work. Results are right, but times say nothing about a GPU."]
-        : [],
+      warnings:
+        info.backend === "simulator"
+          ? ["It runs kernels on the CPU, finds bugs and counts. It tells no times."]
+          : info.isSoftware
+            ? ["The CPU does its work. Results are right, but times say nothing about a GPU."]
+            : [],
     };
   }
 

@@ -3,7 +3,7 @@ import { checkOptions, TracebookError } from "../error.ts";
 import { encodeArguments, signatureOf, type Argument } from "./arguments.ts";
 import { allocationOf, heldBy, type DeviceBuffer } from "./buffer.ts";
 import { Call, checkedWork, WORK_OPTIONS } from "./call.ts";
-import { buildCuda } from "./cuda/build.ts";
+import { buildCuda, targetName } from "./cuda/build.ts";
 import { diagnosticsText } from "./diagnostics.ts";
 import type { WorkOptions } from "./job.ts";
 import { checkedSizes, type LaunchSizes } from "./launch.ts";
@@ -13,7 +13,10 @@ import type { BackendName } from "./process/protocol.ts";
 import type { Definition, Language, Program } from "./program.ts";
 import { checkUsable } from "./transfer.ts";
 
-export const BACKENDS: Record<Language, BackendName[]> = { cuda: ["cuda"], wgsl: ["webgpu"] };
+export const BACKENDS: Record<Language, BackendName[]> = {
+  cuda: ["cuda", "simulator"],
+  wgsl: ["webgpu"],
+};
 
 const definitions = new WeakMap<object, Definition>();
 
@@ -28,19 +31,14 @@ export class Kernel {
   readonly #definition: Definition;
   readonly #first: Program;
   readonly #place: Place | undefined;
-  /** By architecture. */
+  /** By `targetName`. */
   readonly #programs = new Map<string | null, Program>();
 
   /** @internal */
-  constructor(
-    definition: Definition,
-    program: Program,
-    architecture: string | null,
-    place?: Place,
-  ) {
+  constructor(definition: Definition, program: Program, target: string | null, place?: Place) {
     ({ name: this.name, source: this.source } = definition);
     definitions.set(this, (this.#definition = definition));
-    this.#programs.set(architecture, (this.#first = program));
+    this.#programs.set(target, (this.#first = program));
     this.#place = place;
   }
 
@@ -98,8 +96,8 @@ export class Kernel {
   async #programIn({ link: { info }, signal }: Turn): Promise<Program> {
     if (this.#definition.language === "wgsl") return this.#first;
     const program =
-      this.#programs.get(info.architecture) ?? (await buildCuda(this.#definition, info, signal));
-    this.#programs.set(info.architecture, program);
+      this.#programs.get(targetName(info)) ?? (await buildCuda(this.#definition, info, signal));
+    this.#programs.set(targetName(info), program);
     return program;
   }
 

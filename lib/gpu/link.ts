@@ -20,7 +20,7 @@ import type { Turn } from "./turn.ts";
 /** An interrupt spares a request that ends within this time of its start, and so the buffers too. */
 const GRACE_MS = 250;
 /** What runs a user's code, or may hang in a driver. The rest is always waited for. */
-const STOPPABLE = ["open", "load", "run", "time"];
+const STOPPABLE = ["open", "load", "run", "time", "count"];
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** From the processes' shared clock to this one's `performance.now()`. A pause between two readings only lowers it. */
@@ -173,7 +173,7 @@ export class Link {
       else stop();
     };
     if (STOPPABLE.includes(method)) signal.addEventListener("abort", interrupt);
-    if (method === "run" || method === "time")
+    if (/^(run|time|count)$/.test(method))
       timers.push(setTimeout(timeOut, Math.min(LONGEST_TIMER, seconds * 1e3)));
     let reply: Reply;
     try {

@@ -18,8 +18,9 @@ export interface OpenOptions {
   signal?: AbortSignal;
 }
 
-const OWN_OPTIONS = { cuda: ["index"], webgpu: ["software"] };
-const OTHERS = 'gpu.open("webgpu") uses other makers\' GPUs, and gpu.inspect needs none.';
+const OWN_OPTIONS = { cuda: ["index"], webgpu: ["software"], simulator: [] };
+const OTHERS =
+  'gpu.open("simulator") runs CUDA kernels with no GPU, and counts what they do. gpu.open("webgpu") uses other makers\' GPUs.';
 
 export async function openPlace(backend: BackendName, options: OpenOptions): Promise<Place> {
   checkChoice("gpu.open: the back end", backend, Object.keys(OWN_OPTIONS));
@@ -56,7 +57,7 @@ export async function openPlace(backend: BackendName, options: OpenOptions): Pro
 }
 
 /**
- * Opens a CUDA device, or a WebGPU one. It never falls back from one to the other.
+ * Opens a CUDA device, a WebGPU one, or the simulator. It never falls back from one to another.
  *
  * @example
  * await using device = await gpu.open("webgpu");

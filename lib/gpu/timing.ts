@@ -1,6 +1,8 @@
 /** Timing one call by itself, outside the engine's rounds. */
 import { median } from "../analyze/core/statistics.ts";
+import { TracebookError } from "../error.ts";
 import { runJob, timeJobs, type Job } from "./job.ts";
+import type { DeviceInfo } from "./process/protocol.ts";
 import type { Turn } from "./turn.ts";
 
 /** A GPU takes about this long to raise its clocks. A CPU that stands in for one has no need. */
@@ -12,6 +14,14 @@ const [FEWEST_SAMPLES, MOST_SAMPLES] = [3, 200];
 
 export const isCold = (job: Job): boolean => job.cache !== "hot";
 export const mostCalls = (cold: boolean): number => (cold ? MOST_COLD_CALLS : MOST_HOT_CALLS);
+
+export function checkCanTime({ backend }: DeviceInfo): void {
+  if (backend !== "simulator") return;
+  throw new TracebookError(
+    "unsupported",
+    "The simulator cannot be timed: it has no caches and no clock, and runs one warp at a time, so its times would rank kernels wrongly. gpu.count(call) gives what it can tell.",
+  );
+}
 
 export const softwareWarning = (name: string): string =>
   `These times are from ${name}, which runs on the CPU. They say nothing about a GPU, and may rank kernels the other way round.`;

@@ -9,7 +9,15 @@ import { observe } from "./check/verify.ts";
 import { fromBytes, isFloat } from "./elements.ts";
 import { timeJobs, type Job } from "./job.ts";
 import type { Turn } from "./turn.ts";
-import { BLOCK_TIME, isCold, medianTime, mostCalls, softwareWarning, warmUp } from "./timing.ts";
+import {
+  BLOCK_TIME,
+  checkCanTime,
+  isCold,
+  medianTime,
+  mostCalls,
+  softwareWarning,
+  warmUp,
+} from "./timing.ts";
 import { read } from "./transfer.ts";
 
 /** For the figure, cold or hot, that the samples are not of. */
@@ -57,6 +65,7 @@ export const gpuCalls: Kind<Job> = {
   open(members, occasion) {
     const jobs = members.map(({ definition }) => definition);
     const { link } = jobs[0].place;
+    checkCanTime(link.info);
     const inTurn = <T>(work: (turn: Turn) => Promise<T>): Promise<T> =>
       link.turn(occasion.scope.signal, work);
     const warn = (sentence: string): void => occasion.warn(sentence);

@@ -9,6 +9,8 @@ const SUITES = [
   "report",
   "pictures",
   "kernel",
+  "publish",
+  "simulator",
   "capture",
   "calibration",
 ];

@@ -30,6 +30,7 @@ const device = await (isSoftware ? gpu.open("webgpu", { software: true }) : gpu.
   },
 );
 console.log(device);
+const simulator = await gpu.open("simulator");
 
 function askPeer(request) {
   const script = fileURLToPath(new URL("peers.py", import.meta.url));
@@ -78,10 +79,28 @@ function besidePeers(name, source, calls, rows) {
     });
 }
 
+/** The same seeded inputs, on both. Only the fusing of multiplications with additions may differ. */
+async function besideSimulator(name) {
+  const [own, simulated] = await Promise.all(
+    [device, simulator].map((one) => gpu.example(one, name, { size: RAGGED[name] })),
+  );
+  for (const variant of Object.keys(own.calls)) {
+    await simulated.calls[variant].run();
+    const reference = () => simulated.expected.output.download();
+    await gpu.check(own.calls[variant], {
+      ...own.expected,
+      reference,
+      tolerance: { relative: 1e-6 },
+    });
+  }
+  console.log("  The simulator gives the same results.");
+}
+
 for (const name of Object.keys(SIZES)) {
   console.log(`\n${name}`);
   const small = await gpu.example(device, name, { size: RAGGED[name] });
   for (const call of Object.values(small.calls)) await gpu.check(call, small.expected);
+  await besideSimulator(name);
   const { source, calls, expected, space, make } = isSoftware
     ? small
     : await gpu.example(device, name, { size: SIZES[name] });

@@ -56,11 +56,8 @@ bool is_flushed = false;
 int clock_readings = 0;
 
 void Log(const std::string& what) {
-  const char* path = getenv("STAND_IN_LOG");
-  if (FILE* file = path ? fopen(path, "a") : nullptr) {
-    fprintf(file, "%ld %s\n", syscall(SYS_gettid), what.c_str());
-    fclose(file);
-  }
+  static FILE* const file = getenv("STAND_IN_LOG") ? fopen(getenv("STAND_IN_LOG"), "a") : nullptr;
+  if (file) fprintf(file, "%ld %s\n", syscall(SYS_gettid), what.c_str()), fflush(file);
 }
 
 CUresult InContext() {

@@ -318,7 +318,7 @@ describe("magics", () => {
 
   test("an unknown one lists those that exist", async () => {
     expect((await kernel.run("%%bash\nls")).traceback).toContain(
-      "There is no magic %%bash. The magics are %%time and !command.",
+      "There is no magic %%bash. The magics are %%time, %%bench, %%profile, %%python, %%cuda, %%wgsl and !command.",
     );
   });
 });

@@ -2,7 +2,7 @@
 import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
-import { ellipsize, formatTime, printable } from "../../../lib/display/format.ts";
+import { ellipsize, printable } from "../../../lib/display/format.ts";
 import { TracebookError } from "../../../lib/error.ts";
 import { hasTag, isJson, type Cell, type Json, type Notebook } from "../file.ts";
 import { withChecksums } from "../provenance.ts";
@@ -31,6 +31,7 @@ export interface RunFailure {
 /** How long an interrupted cell has to end, and so to give its last output. */
 const LAST_WORDS_MS = 3000;
 const LONGEST_TIMER = 2 ** 31 - 1;
+const LOST = "KernelLost";
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 type Stop = [name: string, message: string];
@@ -80,14 +81,15 @@ async function runCell(
   const ending = await Promise.race([
     done,
     stopped,
-    kernel.lost.then((message): Stop => ["KernelLost", message]),
+    kernel.lost.then((message): Stop => [LOST, message]),
   ]);
   if (!Array.isArray(ending)) return ending.content.status === "ok" ? "ok" : "error";
-  await Promise.race([
-    kernel.interrupt().then(() => done),
-    kernel.lost,
-    sleep(LAST_WORDS_MS, null, { ref: false }),
-  ]);
+  if (ending[0] !== LOST)
+    await Promise.race([
+      kernel.interrupt().then(() => done),
+      kernel.lost,
+      sleep(LAST_WORDS_MS, null, { ref: false }),
+    ]);
   future.onIOPub = () => {};
   const [ename, evalue] = ending;
   cell.outputs = cell.outputs!.filter(({ output_type }) => output_type !== "error");
@@ -150,7 +152,7 @@ export async function runNotebook(
       const opening = ellipsize(printable(cell.source.trim().split("\n")[0]), 56);
       if (!options.quiet) process.stderr.write(`[${i + 1}/${cells.length}] ${opening} `);
       const ending = await runCell(kernel, cell, outputs, stopped);
-      if (!options.quiet) console.error(`(${formatTime((performance.now() - start) * 1e3)})`);
+      if (!options.quiet) console.error(`(${((performance.now() - start) / 1e3).toFixed(1)} s)`);
       if (ending === "stopped" || (ending === "error" && !hasTag(cell, "raises-exception"))) {
         const {
           ename = "Error",
@@ -168,7 +170,7 @@ export async function runNotebook(
       }
       await save?.();
     }
-    const provenance = await provenanceFrom(kernel);
+    const provenance = failure?.name !== LOST && (await provenanceFrom(kernel));
     if (isJson(provenance))
       notebook.metadata.tracebook = {
         ...withChecksums(provenance, folder),

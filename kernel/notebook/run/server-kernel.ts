@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { KernelAPI, KernelConnection, KernelSpecAPI, ServerConnection } from "@jupyterlab/services";
 import { WebSocket } from "ws";
 import { TracebookError } from "../../../lib/error.ts";
 import type { RunningKernel } from "./running-kernel.ts";
 
-const PATIENCE_MS = 60_000;
+const [PATIENCE_MS, RESTART_MS] = [60_000, 3000];
 
 function settingsFor(address: string): ServerConnection.ISettings {
   const url = URL.canParse(address) ? new URL(address) : null;
@@ -64,10 +65,16 @@ export async function startServerKernel(address: string): Promise<RunningKernel>
   }
   // It announces every connection, and every attempt at one.
   console.debug = console.warn = () => {};
+  // When a kernel goes, it rejects promises of its own that nothing waits for.
+  process.on("unhandledRejection", (error: Error) => {
+    if (!/^(Kernel (connection|is dead)|Canceled future)/.test(error?.message)) throw error;
+  });
   const services = new KernelConnection({ model, serverSettings });
+  let hasDied = false;
   const lost = new Promise<string>((resolve) => {
     services.statusChanged.connect(
-      (_, status) => /dead|restarting/.test(status) && resolve("The kernel on the server ended."),
+      (_, status) =>
+        (hasDied ||= /dead|restarting/.test(status)) && resolve("The kernel on the server ended."),
     );
     services.connectionStatusChanged.connect(
       (_, status) => status === "disconnected" && resolve("The connection to the server was lost."),
@@ -78,6 +85,8 @@ export async function startServerKernel(address: string): Promise<RunningKernel>
     lost,
     interrupt: () => services.interrupt().catch(() => {}),
     async stop() {
+      // A server that is told to shut down a kernel while it restarts that leaves the new one running.
+      if (hasDied) await sleep(RESTART_MS);
       services.dispose();
       await KernelAPI.shutdownKernel(model.id, serverSettings).catch(() =>
         console.error(`The kernel ${model.id} may still be running on the server.`),

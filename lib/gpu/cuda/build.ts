@@ -18,10 +18,13 @@ export interface CudaProgram extends Program {
   resources: Resources | null;
 }
 
-export type Target = Pick<DeviceInfo, "architecture" | "driver">;
+export type Target = Pick<DeviceInfo, "backend" | "architecture" | "driver">;
+
+export const targetName = ({ backend, architecture }: Target): string =>
+  `${backend} ${architecture}`;
 
 /** With no device to go by. Every NVRTC since 11.8 knows it. */
-export const USUAL_TARGET: Target = { architecture: "sm_90", driver: null };
+export const USUAL_TARGET: Target = { backend: "cuda", architecture: "sm_90", driver: null };
 
 /** The symbol of an instance of this spells out a function's type, even if the function is extern "C". */
 const PROBE = "__tracebook_type";
@@ -128,10 +131,20 @@ export async function buildCuda(
     message:
       "each kernel of this source has its own copy of the __device__ variables. Share data through a buffer.",
   };
+  const parameters = parametersOf(native().demangle(probe), ptx, symbol, source, name);
   const key = digestOf(symbol, cubin, ...Object.entries(constants).flat());
+  const image: Image = { key, name, symbol, code: cubin, constants };
+  if (target.backend === "simulator") {
+    const listing = {
+      source,
+      cell: definition.cell,
+      parameters: parameters.map((one) => one.name),
+    };
+    Object.assign(image, { key: digestOf(key, JSON.stringify(listing)), code: ptx, listing });
+  }
   return {
-    image: { key, name, symbol, code: cubin, constants },
-    parameters: parametersOf(native().demangle(probe), ptx, symbol, source, name),
+    image,
+    parameters,
     warnings: [...diagnosticsIn(log, name), ...(hasVariables && own !== ptx ? [apart] : [])],
     usesTensorCores: /^\s*(wmma|mma|wgmma|tcgen05)\./m.test(own),
     ptx: ptx.replace(new RegExp(`^.*${PROBE}.*\n`, "m"), ""),

@@ -8,6 +8,7 @@ import type { Context, Failure, Reply, Request } from "./protocol.ts";
 const SERVICES = {
   cuda: async () => new (await import("./cuda/backend.ts")).CudaBackend(),
   webgpu: async () => new (await import("./webgpu/backend.ts")).WebGpuBackend(),
+  simulator: async () => new (await import("./simulator/backend.ts")).SimulatorBackend(),
   nvrtc: () => Promise.resolve(cudaAddon()),
 };
 export type ServiceName = keyof typeof SERVICES;

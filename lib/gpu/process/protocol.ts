@@ -1,13 +1,13 @@
 /** What the library and the processes behind it say to each other. */
 import type { DeviceWork } from "../../capture/js/activity.ts";
 
-export type BackendName = "cuda" | "webgpu";
+export type BackendName = "cuda" | "webgpu" | "simulator";
 export type Dimensions = [number, number, number];
 
 /** A device's properties. What its API does not tell is null. */
 export interface DeviceInfo {
   backend: BackendName;
-  /** It ends in "(software adapter)" if the device is one. */
+  /** It ends in "(software adapter)" for such a WebGPU device. */
   name: string;
   /** Whether the CPU does its work. Its times then say nothing about a GPU. */
   isSoftware: boolean;
@@ -43,11 +43,33 @@ export interface Image {
   key: string;
   name: string;
   symbol: string;
-  /** A cubin, or WGSL. */
+  /** A cubin, WGSL, or for the simulator PTX. */
   code: Uint8Array | string;
   constants: Record<string, Uint8Array>;
   bindings?: Binding[];
+  listing?: Listing;
 }
+
+/** What the simulator needs to name things as the user wrote them. */
+export interface Listing {
+  source: string;
+  cell: string | null;
+  parameters: (string | null)[];
+}
+
+/** `lanes` is summed over the instructions. The rest are as in count/lines.ts. */
+export type LineCounts = { line: number | null } & Record<
+  | "instructions"
+  | "lanes"
+  | "globalRequests"
+  | "sectors"
+  | "fewestSectors"
+  | "bytes"
+  | "sharedRequests"
+  | "bankConflicts"
+  | "flops",
+  number
+>;
 
 export interface Launch {
   kind: "launch";
@@ -104,6 +126,8 @@ export interface Backend {
   load(image: Image): void;
   run(steps: Step[]): void;
   time(blocks: TimedBlock[]): Timing;
+  /** Only for the simulator: runs the steps, and gives each one's lines. */
+  count(steps: Step[]): LineCounts[][];
   /** Does nothing, so that the request's ranges take effect. */
   idle(): void;
 }

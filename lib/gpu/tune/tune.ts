@@ -21,6 +21,7 @@ import type { DeviceBuffer } from "../buffer.ts";
 import type { Call } from "../call.ts";
 import { Expectation, EXPECTED_OPTIONS, type Expected } from "../check/expectation.ts";
 import { digestOf } from "../program.ts";
+import { checkCanTime } from "../timing.ts";
 import { TuningCache } from "./cache.ts";
 import { SEARCHES } from "./search.ts";
 import { protect, tryCandidate, type Outcome, type TrialSettings } from "./trial.ts";
@@ -131,6 +132,7 @@ export async function tune<Space extends Grid, const Inputs extends readonly Dev
     const { signal } = scope;
     const cache = cacheFor(options.cache);
     const expectation = new Expectation(CALL, options);
+    checkCanTime(expectation.place.link.info);
     const inputs = await expectation.place.link.turn(signal, (turn) =>
       expectation.readInputs(turn),
     );

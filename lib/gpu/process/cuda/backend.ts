@@ -38,7 +38,7 @@ function startDriver(): Driver {
   }
 }
 
-export class CudaBackend implements Served<Omit<Backend, "diagnose">>, Stream {
+export class CudaBackend implements Served<Omit<Backend, "diagnose" | "count">>, Stream {
   readonly driver = startDriver();
   readonly #timer = new Timer(this);
   readonly #buffers = new Map<number, { address: bigint; bytes: number }>();

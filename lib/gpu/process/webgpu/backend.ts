@@ -29,7 +29,7 @@ interface Pass {
   dispatch: Dispatch;
 }
 
-export class WebGpuBackend implements Served<Omit<Backend, "list">> {
+export class WebGpuBackend implements Served<Omit<Backend, "list" | "count">> {
   readonly #buffers = new Map<number, GPUBuffer>();
   #device!: GPUDevice;
   #info!: DeviceInfo;

@@ -1,0 +1,79 @@
+import { groupBy } from "../../analyze/core/groups.ts";
+import { isSingle } from "../../bench/entrants.ts";
+import { checkOptions, TracebookError } from "../../error.ts";
+import { jobOf, type Call } from "../call.ts";
+import { stepsOf, type Job } from "../job.ts";
+import type { LineCounts } from "../process/protocol.ts";
+import type { Turn } from "../turn.ts";
+import { Counts } from "./counts.ts";
+import type { Line } from "./lines.ts";
+
+/** Several launches of one kernel are added up. */
+async function linesOf(turn: Turn, name: string, job: Job): Promise<[Line, string[]][]> {
+  const steps = await stepsOf(turn, job);
+  const counted = await turn.ask("count", steps);
+  const launches = job.parts.filter((part) => part.kind === "launch");
+  const results = counted.filter((_, i) => steps[i].kind === "launch");
+  const images = await Promise.all(
+    launches.map(async (part) => (await part.programIn(turn)).image),
+  );
+  return [...groupBy([...images.keys()], (i) => images[i].key).values()].flatMap((same) => {
+    const image = images[same[0]];
+    const source = image.listing!.source.split(/\r\n?|\n/);
+    const byLine = [
+      ...groupBy(
+        same.flatMap((i) => results[i]),
+        ({ line }) => line,
+      ),
+    ].sort(([a], [b]) => (a ?? Infinity) - (b ?? Infinity));
+    return byLine.map(([line, [first, ...more]]): [Line, string[]] => {
+      const keys = Object.keys(first).filter((key) => key !== "line") as Exclude<
+        keyof LineCounts,
+        "line"
+      >[];
+      for (const other of more) for (const key of keys) first[key] += other[key];
+      return [
+        {
+          ...first,
+          name,
+          kernel: image.name,
+          source: line === null ? null : (source[line - 1]?.trim() ?? null),
+        },
+        source,
+      ];
+    });
+  });
+}
+
+/**
+ * Runs a call once on the simulator, and counts for each source line its sectors of global memory, bank
+ * conflicts, active lanes, instructions, FLOPs and bytes. Give several calls by name to compare them.
+ *
+ * @example
+ * await gpu.count({ naive: naive.call(sizes, n, x, y), tiled: tiled.call(sizes, n, x, y) })
+ */
+export async function count(
+  calls: Call | Record<string, Call>,
+  options: { signal?: AbortSignal } = {},
+): Promise<Counts> {
+  checkOptions("gpu.count", options, ["signal"]);
+  const named = isSingle(calls)
+    ? [[jobOf("gpu.count: the first argument", calls).name, calls] as const]
+    : Object.entries(calls);
+  const jobs = named.map(([name, call]) => [name, jobOf(`gpu.count: ${name}`, call)] as const);
+  if (jobs.length === 0) throw new TracebookError("bad-argument", "gpu.count was given no call.");
+  if (jobs.some(([, { place }]) => place.link.info.backend !== "simulator"))
+    throw new TracebookError(
+      "unsupported",
+      'Only the simulator counts. Put the call\'s buffers on await gpu.open("simulator").',
+    );
+  const lines = await Promise.all(
+    jobs.map(([name, job]) =>
+      job.place.link.turn(options.signal, (turn) => linesOf(turn, name, job)),
+    ),
+  );
+  return new Counts(
+    jobs.map(([name]) => name),
+    new Map(lines.flat()),
+  );
+}

@@ -1,0 +1,167 @@
+import { inspect } from "node:util";
+import { groupBy } from "../../analyze/core/groups.ts";
+import { ellipsize, formatCount, printable } from "../../display/format.ts";
+import { gridHtml, gridText, type GridColumn } from "../../display/grid.ts";
+import { DISPLAY, type MimeBundle } from "../../display/host.ts";
+import { markup, MUTED, outputHtml } from "../../display/html.ts";
+import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import { CHANGE_COLOURS } from "../../plot/palette.ts";
+import { totalsOf, worstOf, type Line, type Totals } from "./lines.ts";
+
+const UNITS = {
+  instructions: "count",
+  activeLanes: null,
+  globalRequests: "count",
+  sectors: "count",
+  fewestSectors: "count",
+  bytes: "bytes",
+  sharedRequests: "count",
+  bankConflicts: "count",
+  flops: "flops",
+} as const;
+const TITLES: Record<keyof Totals, string> = {
+  instructions: "instructions",
+  activeLanes: "lanes",
+  globalRequests: "global",
+  sectors: "sectors",
+  fewestSectors: "fewest",
+  bytes: "bytes",
+  sharedRequests: "shared",
+  bankConflicts: "conflicts",
+  flops: "FLOPs",
+};
+const NOTE =
+  "Counted by the simulator, which tells no times. Instructions are PTX's, and global and shared are requests, each once for a warp; lanes is how many of its 32 were active.";
+const SOURCE_WIDTH = 76;
+
+const countColumns = (rows: (Totals | null)[]): GridColumn[] =>
+  (Object.keys(TITLES) as (keyof Totals)[]).map((key) => ({
+    title: TITLES[key],
+    cells: rows.map((row) => {
+      const value = row?.[key];
+      const isTelling = key === "bankConflicts" && row?.sharedRequests;
+      return value || isTelling
+        ? key === "activeLanes"
+          ? value!.toFixed(1)
+          : formatCount(value!)
+        : "";
+    }),
+  }));
+
+/** What the simulator counted in a call, or in several. */
+export class Counts {
+  readonly #lines: Line[];
+  readonly #names: string[];
+  /** Each kernel's source, in lines. */
+  readonly #sources: Map<Line, string[]>;
+
+  /** @internal */
+  constructor(names: string[], sources: Map<Line, string[]>) {
+    this.#names = names;
+    this.#sources = sources;
+    this.#lines = [...sources.keys()];
+  }
+
+  #of(name: string): Line[] {
+    return this.#lines.filter((line) => line.name === name);
+  }
+
+  /** A row for each line that ran: `name kernel line source`, and the counts of `total`. */
+  get table(): Table {
+    const rows = this.#lines.map((line) => ({ ...line, ...totalsOf([line]) }));
+    return withNote(
+      tableOfRows(rows, { name: null, kernel: null, line: null, source: null, ...UNITS }),
+      ...this.findings,
+    );
+  }
+
+  /** Over all lines. In a comparison, `totals` has each call's. */
+  get total(): Totals {
+    return totalsOf(this.#lines);
+  }
+
+  /** A row for each call. */
+  get totals(): Table {
+    return tableOfRows(
+      this.#names.map((name) => ({ name, ...totalsOf(this.#of(name)) })),
+      { name: null, ...UNITS },
+    );
+  }
+
+  /** For each call, a sentence on its worst line. */
+  get findings(): string[] {
+    return this.#names.map((name) => {
+      const worst = worstOf(this.#of(name));
+      if (!worst) return `No line of ${name} wastes much on sectors, bank conflicts or idle lanes.`;
+      const { line, kernel } = worst.line;
+      const place = line === null ? "a function of CUDA's library" : `line ${line}`;
+      const isSeveral = this.#of(name).some((one) => one.kernel !== kernel);
+      return `The worst of ${name} is ${place}${isSeveral ? `, in ${kernel}` : ""}: ${worst.reason}.`;
+    });
+  }
+
+  /** The lines that ran, with short runs of the others between them. */
+  #listing(lines: Line[], worst: Line | undefined): GridColumn[] {
+    const source = this.#sources.get(lines[0])!;
+    const byNumber = new Map(lines.map((line) => [line.line, line]));
+    const isShown = (number: number): boolean =>
+      byNumber.has(number) ||
+      [
+        [1, 1],
+        [1, 2],
+        [2, 1],
+      ].some(([back, on]) => byNumber.has(number - back) && byNumber.has(number + on));
+    const numbers = [
+      ...source.map((_, i) => i + 1).filter(isShown),
+      ...(byNumber.has(null) ? [null] : []),
+    ];
+    const cells = numbers.map((number) => ({
+      text:
+        number === null
+          ? "(CUDA's library)"
+          : ellipsize(source[number - 1].replaceAll("\t", "  ").trimEnd(), SOURCE_WIDTH),
+      ...(worst && byNumber.get(number) === worst && { tint: CHANGE_COLOURS.more }),
+    }));
+    return [
+      { title: "", cells: numbers.map((number) => String(number ?? "")) },
+      { title: lines[0].kernel, isWords: true, isCode: true, cells },
+      ...countColumns(
+        numbers.map((number) => (byNumber.has(number) ? totalsOf([byNumber.get(number)!]) : null)),
+      ),
+    ];
+  }
+
+  [DISPLAY](): MimeBundle {
+    const totals = [
+      { title: "name", isWords: true, cells: this.#names },
+      ...countColumns(this.#names.map((name) => totalsOf(this.#of(name)))),
+    ];
+    const findings = this.findings.map(printable);
+    const parts = this.#names.map((name, i) => {
+      const [own, worst] = [this.#of(name), worstOf(this.#of(name))?.line];
+      const kernels = groupBy(own, (line) => this.#sources.get(line)).values();
+      return {
+        finding: findings[i],
+        grids: Array.from(kernels, (lines) => this.#listing(lines, worst)),
+      };
+    });
+    const html = parts.map(
+      ({ finding, grids }) =>
+        markup`<div style="margin-top:8px"><b>${finding}</b></div>${grids.map(gridHtml)}`,
+    );
+    return {
+      "text/html": outputHtml(
+        markup`${gridHtml(totals)}${html}<div style="font-size:0.85em;${MUTED}">${NOTE}</div>`,
+      ),
+      "text/plain": [
+        gridText(totals),
+        ...parts.map(({ finding, grids }) => [finding, ...grids.map(gridText)].join("\n")),
+        NOTE,
+      ].join("\n\n"),
+    };
+  }
+
+  [inspect.custom](): string {
+    return this[DISPLAY]()["text/plain"] as string;
+  }
+}

@@ -1,0 +1,223 @@
+import { totalmem } from "node:os";
+import { formatBytes } from "../../../display/format.ts";
+import { DeviceFailure } from "../failure.ts";
+import { describeStep, journal } from "../journal.ts";
+import {
+  monotonicNow,
+  type Backend,
+  type DeviceInfo,
+  type Image,
+  type Launch,
+  type LineCounts,
+  type Listing,
+  type Served,
+  type Step,
+} from "../protocol.ts";
+import { Decoder } from "./decode.ts";
+import { faultText, quoted } from "./faults.ts";
+import { COUNTERS, globalAddress, simulate, type GlobalRegion } from "./native.ts";
+import { readPtx } from "./ptx.ts";
+import { Variables } from "./variables.ts";
+
+const MOST_REFUSALS = 5;
+
+/** The limits of an H100, whose PTX it runs. */
+const INFO: DeviceInfo = {
+  backend: "simulator",
+  name: "the simulator",
+  isSoftware: true,
+  architecture: "sm_90",
+  driver: null,
+  memory: Math.min(2 ** 32, Math.floor(totalmem() / 4)),
+  l2Bytes: null,
+  multiprocessors: null,
+  maxThreadsPerBlock: 1024,
+  maxSharedBytes: 227 * 1024,
+  maxBlock: [1024, 1024, 64],
+  maxGrid: [2 ** 31 - 1, 65535, 65535],
+  peakFlopsPerSecond: null,
+  peakBytesPerSecond: null,
+};
+
+interface Loaded {
+  program: ReturnType<Decoder["decode"]>;
+  variables: Variables;
+  parameters: GlobalRegion[];
+  mostThreads: number;
+  listing: Listing;
+}
+
+export class SimulatorBackend implements Served<Omit<Backend, "list" | "diagnose" | "time">> {
+  /** Region 0 stays empty, so that a null pointer is in none. */
+  readonly #globals: (GlobalRegion | undefined)[] = [undefined];
+  readonly #regions = new Map<number, number>();
+  readonly #kernels = new Map<string, Loaded>();
+  #free = INFO.memory!;
+
+  open(): DeviceInfo {
+    return INFO;
+  }
+
+  idle(): void {}
+
+  freeMemory(): number {
+    return this.#free;
+  }
+
+  readonly #place = (region: GlobalRegion): number => {
+    const vacant = this.#globals.indexOf(undefined, 1);
+    const number = vacant < 0 ? this.#globals.length : vacant;
+    this.#globals[number] = region;
+    return number;
+  };
+
+  #data(buffer: number): Uint8Array {
+    return this.#globals[this.#regions.get(buffer)!]!.data;
+  }
+
+  allocate(buffer: number, bytes: number): void {
+    if (bytes > this.#free)
+      throw new DeviceFailure(
+        "out-of-memory",
+        `The simulator has no room for ${formatBytes(bytes)}: ${formatBytes(this.#free)} is free.`,
+      );
+    this.#regions.set(
+      buffer,
+      this.#place({ name: "a buffer", data: new Uint8Array(bytes), isReadOnly: false }),
+    );
+    this.#free -= bytes;
+  }
+
+  free(buffer: number): void {
+    if (!this.#regions.has(buffer)) return;
+    this.#free += this.#data(buffer).length;
+    this.#globals[this.#regions.get(buffer)!] = undefined;
+    this.#regions.delete(buffer);
+  }
+
+  write(buffer: number, offset: number, bytes: Uint8Array): void {
+    this.#data(buffer).set(bytes, offset);
+  }
+
+  read(buffer: number, offset: number, length: number): Uint8Array {
+    return this.#data(buffer).subarray(offset, offset + length);
+  }
+
+  fill(buffer: number, byte: number): void {
+    this.#data(buffer).fill(byte);
+  }
+
+  load({ key, name, symbol, code, constants, listing }: Image): void {
+    const functions = readPtx(code as string);
+    const entry = functions.get(symbol)!;
+    const variables = new Variables(this.#place, constants);
+    const parameters = entry.parameters.map((parameter, i) => {
+      const region = {
+        name: `argument ${i + 1}`,
+        data: new Uint8Array(parameter.bytes),
+        isReadOnly: true,
+      };
+      variables.bind(parameter, region);
+      return region;
+    });
+    const decoder = new Decoder(functions, variables);
+    const program = decoder.decode(symbol);
+    const refusals = new Map(
+      decoder.refusals.map(({ what, line }) => [
+        `${what} ${line}`,
+        `${what}, at ${quoted(listing!, line).join("")}`,
+      ]),
+    );
+    if (refusals.size > 0) {
+      const said = [...refusals.values()].slice(0, MOST_REFUSALS).join("\n");
+      throw new DeviceFailure(
+        "unsupported-instruction",
+        `The simulator cannot run ${name}, and ran none of it. It does not have:\n${said}`,
+      );
+    }
+    this.#kernels.set(key, {
+      program,
+      variables,
+      parameters,
+      mostThreads: entry.mostThreads,
+      listing: listing!,
+    });
+  }
+
+  #launch({ image, name, grid, block, sharedBytes, args }: Launch): LineCounts[] {
+    const { program, variables, parameters, mostThreads, listing } = this.#kernels.get(image)!;
+    const [threads, allShared] = [
+      block[0] * block[1] * block[2],
+      variables.staticSharedBytes + sharedBytes,
+    ];
+    if (threads > mostThreads)
+      throw new DeviceFailure(
+        "bad-argument",
+        `${name} can have ${mostThreads} threads in a block, by its __launch_bounds__, not ${threads}.`,
+      );
+    if (allShared > INFO.maxSharedBytes)
+      throw new DeviceFailure(
+        "bad-argument",
+        `${name} asks for ${allShared} bytes of shared memory, and a block can have ${INFO.maxSharedBytes}.`,
+      );
+    for (const [i, arg] of args.entries()) {
+      const region = typeof arg === "number" ? this.#regions.get(arg)! : null;
+      parameters[i].data.set(
+        region === null
+          ? (arg as Uint8Array)
+          : new Uint8Array(BigUint64Array.of(globalAddress(region)).buffer),
+      );
+      if (region !== null)
+        this.#globals[region]!.name = listing.parameters[i] ?? `the buffer in argument ${i + 1}`;
+    }
+    Object.assign(variables.shared[0], {
+      bytes: sharedBytes,
+      start: Math.ceil(variables.staticSharedBytes / 16) * 16,
+    });
+    const simulation = {
+      ...program,
+      globals: this.#globals,
+      shared: variables.shared,
+      grid,
+      block,
+    };
+    const { counts, fault } = simulate(simulation);
+    if (fault) throw new DeviceFailure("kernel-fault", faultText(name, fault, simulation, listing));
+
+    const lines = new Map<number | null, LineCounts>();
+    for (const [at, { line, flops }] of program.code.entries()) {
+      const own = counts.subarray(at * COUNTERS.length);
+      if (own[0] === 0) continue;
+      const sum = lines.get(line) ?? ({ line, flops: 0 } as LineCounts);
+      for (const [i, counter] of COUNTERS.entries()) sum[counter] = (sum[counter] ?? 0) + own[i];
+      sum.flops += flops * own[1];
+      lines.set(line, sum);
+    }
+    return [...lines.values()];
+  }
+
+  /** For each step, its lines. A copy has none. */
+  count(steps: Step[]): LineCounts[][] {
+    return steps.map((step) => {
+      const called = monotonicNow();
+      const lines =
+        step.kind === "launch"
+          ? this.#launch(step)
+          : (this.#data(step.to).set(this.#data(step.from)), []);
+      // How long it took here says nothing of a GPU.
+      journal.work?.push({
+        ...describeStep(step),
+        call: "simulate",
+        called,
+        returned: monotonicNow(),
+        start: called,
+        duration: NaN,
+      });
+      return lines;
+    });
+  }
+
+  run(steps: Step[]): void {
+    this.count(steps);
+  }
+}

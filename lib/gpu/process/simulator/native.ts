@@ -1,0 +1,99 @@
+/** The part of the native module that is in native/simulator/. Its program.h says more. */
+import { loadAddon } from "../../../addon.ts";
+import type { Dimensions } from "../protocol.ts";
+
+export interface Type {
+  kind: string;
+  bits: number;
+  isPair: boolean;
+}
+
+export interface Instruction {
+  op: string;
+  words: string[];
+  type: Type;
+  from: Type;
+  guard: number;
+  isGuardNegated: boolean;
+  outputs: number[];
+  inputs: number[];
+  offset: number;
+  next: number;
+  targets: number[];
+  /** Each is `[from, to, bytes]`. */
+  arguments: number[][];
+  results: number[][];
+  calleeFrame: number;
+  /** The native module reads none of these. */
+  line: number | null;
+  flops: number;
+}
+
+export const [REGISTER, CONSTANT, SPECIAL, NO_OPERAND] = [0, 1, 2, -1];
+export const operand = (kind: number, index: number): number => 4 * index + kind;
+export const FRAME = operand(REGISTER, 0);
+
+export const SPECIALS = [
+  ...["tid", "ntid", "ctaid", "nctaid"].flatMap((name) =>
+    [..."xyz"].map((axis) => `%${name}.${axis}`),
+  ),
+  "%laneid",
+  "%warpid",
+  ...["eq", "lt", "le", "gt", "ge"].map((order) => `%lanemask_${order}`),
+];
+
+export const globalAddress = (region: number): bigint => BigInt(2 * region + 1) << 39n;
+export const sharedAddress = (region: number): bigint => BigInt(2 * region + 1) << 23n;
+export const MOST_SHARED_REGIONS = 255;
+
+export interface GlobalRegion {
+  name: string;
+  data: Uint8Array;
+  isReadOnly: boolean;
+}
+
+export interface SharedRegion {
+  name: string;
+  start: number;
+  bytes: number;
+}
+
+export interface Simulation {
+  code: Instruction[];
+  constants: BigUint64Array;
+  registers: number;
+  mostFrame: number;
+  entryFrame: number;
+  globals: (GlobalRegion | undefined)[];
+  shared: SharedRegion[];
+  grid: Dimensions;
+  block: Dimensions;
+}
+
+export type Fault = Record<"kind" | "space" | "text", string> &
+  Record<
+    | "instruction"
+    | "thread"
+    | "otherInstruction"
+    | "otherThread"
+    | "block"
+    | "region"
+    | "offset"
+    | "bytes",
+    number
+  >;
+
+/** In this order, for each instruction. */
+export const COUNTERS = [
+  "instructions",
+  "lanes",
+  "globalRequests",
+  "sectors",
+  "fewestSectors",
+  "bytes",
+  "sharedRequests",
+  "bankConflicts",
+] as const;
+
+export const simulate = (simulation: Simulation): { counts: Float64Array; fault?: Fault } =>
+  loadAddon<{ simulate: typeof simulate }>().simulate(simulation);

@@ -1,0 +1,93 @@
+/** Gives the variables of one kernel their places in memory. */
+import { native } from "../../../os/addon.ts";
+import { literalBits } from "./mnemonics.ts";
+import {
+  globalAddress,
+  MOST_SHARED_REGIONS,
+  sharedAddress,
+  type GlobalRegion,
+  type SharedRegion,
+} from "./native.ts";
+import type { Variable } from "./ptx.ts";
+
+/** Something in a kernel that the simulator cannot run. The message names it. */
+export class Unsupported extends Error {}
+
+const roundUp = (value: number, unit: number): number => Math.ceil(value / unit) * unit;
+
+/** Variables one after another, each at its alignment. */
+export class Packing {
+  bytes = 0;
+  readonly #offsets = new Map<Variable, number>();
+
+  offsetOf(variable: Variable): number {
+    if (!this.#offsets.has(variable)) {
+      this.#offsets.set(variable, roundUp(this.bytes, variable.alignment));
+      this.bytes = this.#offsets.get(variable)! + variable.bytes;
+    }
+    return this.#offsets.get(variable)!;
+  }
+}
+
+const shownName = ({ name }: Variable): string => native().demangle(name).split("::").at(-1)!;
+
+export class Variables {
+  /** The first is all the `extern __shared__` arrays, whose size each launch gives. */
+  readonly shared: SharedRegion[] = [{ name: "the dynamic shared memory", start: 0, bytes: 0 }];
+  readonly #packing = new Packing();
+  readonly #addresses = new Map<Variable, bigint>();
+  readonly #place: (region: GlobalRegion) => number;
+  readonly #given: Record<string, Uint8Array>;
+
+  /** `place` gives a region of global memory its number. */
+  constructor(place: (region: GlobalRegion) => number, given: Record<string, Uint8Array>) {
+    this.#place = place;
+    this.#given = given;
+  }
+
+  get staticSharedBytes(): number {
+    return this.#packing.bytes;
+  }
+
+  addressOf(variable: Variable): bigint {
+    if (!this.#addresses.has(variable))
+      this.#addresses.set(
+        variable,
+        variable.space === "shared" ? this.#inShared(variable) : this.#inGlobal(variable),
+      );
+    return this.#addresses.get(variable)!;
+  }
+
+  /** A kernel's parameter, whose bytes each launch replaces. */
+  bind(variable: Variable, region: GlobalRegion): void {
+    this.#addresses.set(variable, globalAddress(this.#place(region)));
+  }
+
+  #inShared(variable: Variable): bigint {
+    if (variable.isUnsized) return sharedAddress(0);
+    if (this.shared.length > MOST_SHARED_REGIONS)
+      throw new Unsupported(`more than ${MOST_SHARED_REGIONS} shared variables`);
+    const start = this.#packing.offsetOf(variable);
+    return sharedAddress(
+      this.shared.push({ name: shownName(variable), start, bytes: variable.bytes }) - 1,
+    );
+  }
+
+  #inGlobal(variable: Variable): bigint {
+    const { name, type, initial, space } = variable;
+    if (space === "other" || variable.isUnsized)
+      throw new Unsupported(`the variable ${shownName(variable)}`);
+    const bits = Number(/\d+/.exec(type)![0]);
+    const data = new Uint8Array(variable.bytes);
+    for (const [i, text] of (initial?.match(/[^\s{},]+/g) ?? []).entries()) {
+      const value = literalBits(text, { kind: type[0], bits });
+      if (value === null)
+        throw new Unsupported(`the variable ${shownName(variable)}, which holds an address`);
+      data.set(new Uint8Array(BigUint64Array.of(value).buffer, 0, bits / 8), (i * bits) / 8);
+    }
+    if (Object.hasOwn(this.#given, name)) data.set(this.#given[name]);
+    return globalAddress(
+      this.#place({ name: shownName(variable), data, isReadOnly: space === "const" }),
+    );
+  }
+}

@@ -1,0 +1,315 @@
+// A warp runs until all its lanes wait or have ended. Of its lanes, those in the deepest call and
+// at the lowest position go first, so lanes that have parted come together again where their paths
+// join.
+#include "machine.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <utility>
+
+#include "memory.h"
+
+namespace tracebook::simulator {
+namespace {
+
+constexpr size_t kDeepest = 256;
+// After so many rounds of a loop that polls memory and changes none, other lanes get a turn.
+constexpr int kMostIdleRounds = 32;
+
+class Block {
+ public:
+  Block(const Launch& launch, std::vector<Counts>& counts)
+      : launch_(launch),
+        counts_(counts),
+        threads_(int(launch.block[0] * launch.block[1] * launch.block[2])),
+        warps_((threads_ + kLanes - 1) / kLanes),
+        memory_(launch, warps_.size()) {
+    for (const uint64_t constant : launch.constants) constants_.emplace_back().fill(constant);
+    for (size_t i = 0; i < warps_.size(); i++) SetUp(warps_[i], int(i));
+  }
+
+  void Run(uint64_t number) {
+    memory_.races.StartBlock();
+    const auto [width, height, _] = launch_.grid;
+    const uint64_t place[] = {number % width, number / width % height, number / width / height};
+    for (Warp& warp : warps_) {
+      const int count = std::min(kLanes, threads_ - warp.first_thread);
+      warp.alive = ~0u >> (kLanes - count);
+      warp.position.fill(0);
+      for (auto& frames : warp.frames) frames.assign(1, {-1, launch_.entry_frame});
+      for (int axis = 0; axis < 3; axis++) warp.specials[kCtaid + axis].fill(place[axis]);
+    }
+    try {
+      do {
+        for (Warp& warp : warps_) Advance(warp);
+      } while (Release());
+    } catch (Fault& fault) {
+      // What was read from unwritten memory may be what caused this.
+      const bool is_race = fault.kind.find(" after ") != std::string::npos;
+      if (!is_race && memory_.races.unwritten()) fault = *memory_.races.unwritten();
+      fault.block = number;
+      throw;
+    }
+  }
+
+ private:
+  void SetUp(Warp& warp, int number) {
+    warp.first_thread = number * kLanes;
+    Reach(warp, 0);
+    for (int lane = 0; lane < kLanes; lane++) {
+      uint64_t thread = warp.first_thread + lane;
+      for (int axis = 0; axis < 3; axis++) {
+        warp.specials[kTid + axis][lane] = thread % launch_.block[axis];
+        warp.specials[kNtid + axis][lane] = launch_.block[axis];
+        warp.specials[kNctaid + axis][lane] = launch_.grid[axis];
+        thread /= launch_.block[axis];
+      }
+      warp.specials[kLane][lane] = lane;
+      warp.specials[kWarp][lane] = number;
+      const Lanes own = 1u << lane, below = own - 1;
+      const Lanes masks[] = {own, below, below | own, ~(below | own), ~below};
+      for (int i = 0; i < 5; i++) warp.specials[kLaneMasks + i][lane] = masks[i];
+    }
+  }
+
+  // Makes room for frames down to that depth.
+  void Reach(Warp& warp, size_t depth) {
+    if (warp.registers.size() > depth * launch_.registers) return;
+    warp.registers.resize((depth + 1) * launch_.registers);
+    warp.local.resize((depth + 1) * kLanes * launch_.most_frame);
+    warp.registers[depth * launch_.registers].fill(kLocalWindow + ((2 * depth + 1) << kLocalShift));
+  }
+
+  void Advance(Warp& warp) {
+    while (const Lanes ready = warp.alive & ~(warp.at_barrier | warp.meeting | warp.resting)) {
+      const auto rank = [&](int lane) {
+        return (int64_t(kDeepest - warp.frames[lane].size()) << 32) + warp.position[lane];
+      };
+      int first = FirstOf(ready);
+      ForEach(ready, [&](int lane) { first = rank(lane) < rank(first) ? lane : first; });
+      Lanes group = 0;
+      ForEach(ready | warp.meeting,
+              [&](int lane) { group |= Lanes{rank(lane) == rank(first)} << lane; });
+      warp.meeting &= ~group;
+
+      // With no other lane to wait for, the group goes on by itself until control may change.
+      int position = warp.position[first];
+      for (bool is_plain = true; is_plain;) {
+        const Instruction& in = launch_.code[position];
+        Step step{launch_, constants_, warp, in, position, warp.frames[first].size() - 1, group};
+        if (in.guard != kNoOperand) {
+          const Row& guard = step.Read(in.guard);
+          ForEach(group, [&](int lane) {
+            step.lanes ^= Lanes{(guard[lane] & 1) == in.is_guard_negated} << lane;
+          });
+        }
+        is_plain = Execute(step);
+        if (!is_plain || group != ready)
+          ForEach(group, [&](int lane) { warp.position[lane] = in.next; });
+        if (!is_plain && step.lanes && !Steer(step)) break;
+        counts_[position].executions++;
+        counts_[position].lanes += __builtin_popcount(in.op == k_bra ? group : step.lanes);
+        is_plain &= group == ready;
+        position = in.next;
+      }
+    }
+  }
+
+  // Does an instruction unless it may change where lanes go, and says which.
+  bool Execute(const Step& step) {
+    switch (step.in.op) {
+      case k_ld:
+      case k_st:
+      case k_atom: return memory_.Access(step, counts_[step.position]), true;
+      case k_fence: return memory_.races.NoteFence(), true;
+      case k_nop: return true;
+      case k_printf:
+      case k_assert:
+      case k_trap: return ForEach(step.lanes, [&](int lane) { CallSystem(step, lane); }), true;
+      case k_bra:
+      case k_brx:
+      case k_call:
+      case k_ret:
+      case k_exit:
+      case k_bar:
+      case k_syncwarp:
+      case k_shfl:
+      case k_vote:
+      case k_match:
+      case k_redux: return false;
+      default: return Compute(step), true;
+    }
+  }
+
+  void CallSystem(const Step& step, int lane) {
+    if (step.in.op == k_trap) throw Fault{"trap", step.SiteOf(lane)};
+    const auto argument = [&](size_t i) {
+      uint64_t value = 0;
+      std::memcpy(&value, step.Frame(step.depth, lane) + step.in.arguments.at(i).from,
+                  sizeof(value));
+      return value;
+    };
+    if (step.in.op == k_assert) {
+      throw Fault{
+          "assert", step.SiteOf(lane), {}, {}, -1, 0, 0, TextAt(memory_, step, lane, argument(0))};
+    }
+    std::fputs(Formatted(memory_, step, lane, argument(0), argument(1)).c_str(), stdout);
+  }
+
+  // The lanes' positions are those after the instruction. Gives false if it must be tried again.
+  bool Steer(const Step& step) {
+    const Instruction& in = step.in;
+    Warp& warp = step.warp;
+    const auto send = [&](int position) {
+      ForEach(step.lanes, [&](int lane) { warp.position[lane] = position; });
+    };
+    switch (in.op) {
+      case k_bra:
+        send(in.targets[0]);
+        NoteLoop(step);
+        return true;
+      case k_brx:
+        ForEach(step.lanes, [&](int lane) {
+          const auto choice = uint32_t(step.In(0)[lane]);
+          if (choice >= in.targets.size()) throw Fault{"trap", step.SiteOf(lane)};
+          warp.position[lane] = in.targets[choice];
+        });
+        return true;
+      case k_call: return Enter(step), send(in.targets[0]), true;
+      case k_ret:
+        if (step.depth > 0) return Leave(step), true;
+        [[fallthrough]];
+      case k_exit:
+        // Lanes that waited for these no longer need to.
+        return warp.alive &= ~step.lanes, warp.meeting = 0, true;
+      case k_bar: return warp.at_barrier |= step.lanes, send(step.position), true;
+      default:
+        if (Meet(step)) return true;
+        return warp.meeting |= step.lanes, send(step.position), false;
+    }
+  }
+
+  void NoteLoop(const Step& step) {
+    const bool goes_back = step.in.targets[0] <= step.position || step.in.next <= step.position;
+    if (!goes_back) return;
+    Warp& warp = step.warp;
+    warp.idle_rounds = memory_.has_polled && !memory_.has_changed ? warp.idle_rounds + 1 : 0;
+    memory_.has_polled = memory_.has_changed = false;
+    if (warp.idle_rounds < kMostIdleRounds) return;
+    warp.idle_rounds = 0;
+    ForEach(warp.alive & ~(warp.at_barrier | warp.meeting),
+            [&](int lane) { warp.resting |= Lanes{warp.position[lane] <= step.position} << lane; });
+  }
+
+  static void Transfer(const std::vector<Move>& moves, const uint8_t* from, uint8_t* to) {
+    for (const Move& move : moves) std::memcpy(to + move.to, from + move.from, move.bytes);
+  }
+
+  void Enter(const Step& step) {
+    if (step.depth + 1 >= kDeepest) throw Fault{"too deep", step.SiteOf(FirstOf(step.lanes))};
+    Reach(step.warp, step.depth + 1);
+    ForEach(step.lanes, [&](int lane) {
+      step.warp.frames[lane].push_back({step.position, step.in.callee_frame});
+      Transfer(step.in.arguments, step.Frame(step.depth, lane), step.Frame(step.depth + 1, lane));
+    });
+  }
+
+  void Leave(const Step& step) {
+    ForEach(step.lanes, [&](int lane) {
+      const Instruction& call = launch_.code[step.warp.frames[lane].back().call];
+      step.warp.frames[lane].pop_back();
+      Transfer(call.results, step.Frame(step.depth, lane), step.Frame(step.depth - 1, lane));
+      step.warp.position[lane] = call.next;
+    });
+  }
+
+  // An instruction with a mask waits for all the lanes in that mask that have not ended.
+  bool Meet(const Step& step) {
+    Warp& warp = step.warp;
+    const Row& masks = step.In(step.in.inputs.size() - 1);
+    Lanes wanted = 0;
+    ForEach(step.lanes, [&](int lane) {
+      if (!(masks[lane] >> lane & 1)) throw Fault{"not in mask", step.SiteOf(lane)};
+      wanted |= Lanes(masks[lane]) & warp.alive;
+    });
+    if (step.in.op != k_syncwarp) return wanted & ~step.lanes ? false : (Exchange(step), true);
+    // Lanes may meet from different calls of __syncwarp.
+    Lanes elsewhere = 0;
+    ForEach(warp.meeting & wanted, [&](int lane) {
+      elsewhere |= Lanes{launch_.code[warp.position[lane]].op == k_syncwarp} << lane;
+    });
+    if (wanted & ~(step.lanes | elsewhere)) return false;
+    ForEach(elsewhere,
+            [&](int lane) { warp.position[lane] = launch_.code[warp.position[lane]].next; });
+    warp.meeting &= ~elsewhere;
+    for (Lanes left = step.lanes; left; left &= ~Lanes(masks[FirstOf(left)])) {
+      memory_.races.SynchroniseWarp(warp.first_thread / kLanes,
+                                    Lanes(masks[FirstOf(left)]) & warp.alive);
+    }
+    return true;
+  }
+
+  // When no lane can run: wakes those that rest, or opens the barrier. Gives false at the end.
+  bool Release() {
+    Lanes resting = 0;
+    Site waiting;
+    for (Warp& warp : warps_) {
+      resting |= std::exchange(warp.resting, 0);
+      const int lane = warp.at_barrier ? FirstOf(warp.at_barrier) : -1;
+      if (waiting.thread < 0 && lane >= 0)
+        waiting = {warp.position[lane], warp.first_thread + lane};
+    }
+    if (resting) return true;
+    for (const Warp& warp : warps_) {
+      if (warp.meeting)
+        throw Fault{
+            "lanes apart",
+            {warp.position[FirstOf(warp.meeting)], warp.first_thread + FirstOf(warp.meeting)}};
+    }
+    if (waiting.thread >= 0) OpenBarrier(waiting);
+    memory_.races.Synchronise();
+    return waiting.thread >= 0;
+  }
+
+  void OpenBarrier(Site waiting) {
+    const Instruction& in = launch_.code[waiting.instruction];
+    const auto step_of = [&](int thread) {
+      Warp& warp = warps_[thread / kLanes];
+      return Step{launch_, constants_,          warp,
+                  in,      waiting.instruction, warp.frames[thread % kLanes].size() - 1,
+                  0};
+    };
+    int agreeing = 0;
+    for (int thread = 0; thread < threads_; thread++) {
+      const Warp& warp = warps_[thread / kLanes];
+      const int lane = thread % kLanes,
+                position = warp.alive >> lane & 1 ? warp.position[lane] : -1;
+      if (position != waiting.instruction) throw Fault{"barrier", waiting, {position, thread}};
+      if (in.Has(k_red)) agreeing += (step_of(thread).In(1)[lane] & 1) != in.Has(k_negated);
+    }
+    const int result = in.Has(k_popc)  ? agreeing
+                       : in.Has(k_and) ? agreeing == threads_
+                                       : agreeing > 0;
+    for (int thread = 0; in.Has(k_red) && thread < threads_; thread++)
+      step_of(thread).Put(0, thread % kLanes, result);
+    for (Warp& warp : warps_) warp.at_barrier = 0, warp.position.fill(in.next);
+  }
+
+  const Launch& launch_;
+  std::vector<Counts>& counts_;
+  const int threads_;
+  std::vector<Row> constants_;
+  std::vector<Warp> warps_;
+  Memory memory_;
+};
+
+}  // namespace
+
+void Run(const Launch& launch, std::vector<Counts>& counts) {
+  Block block(launch, counts);
+  const uint64_t blocks = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2];
+  for (uint64_t number = 0; number < blocks; number++) block.Run(number);
+}
+
+}  // namespace tracebook::simulator

@@ -1,0 +1,46 @@
+// What the lessons share. Keep it in their folder.
+import { accessSync, constants } from "node:fs";
+import { delimiter, join } from "node:path";
+import { python } from "tracebook";
+
+/** Says that an exercise is solved, or throws with a hint. */
+export async function check(
+  exercise: string,
+  isSolved: () => Promise<boolean>,
+  hint: string,
+): Promise<void> {
+  let cause = "";
+  try {
+    if (await isSolved()) return console.log(`Exercise ${exercise} is solved.`);
+  } catch (error) {
+    if ((error as Error).name === "Interrupted") throw error;
+    cause = `\n${(error as Error).message}`;
+  }
+  const error = new Error(`Exercise ${exercise} is not solved yet.${cause}\nHint: ${hint}`);
+  throw Object.assign(error, { name: "NotYet", stack: "" });
+}
+
+export const isNear = (answer: number, right: number, share: number): boolean =>
+  Math.abs(answer - right) <= share * Math.abs(right);
+
+export async function hasPyTorch(): Promise<boolean> {
+  const found = await python
+    .run("import importlib.util\nimportlib.util.find_spec('torch') is not None")
+    .catch(() => false);
+  if (!found) console.log("Skipped: this Python has no PyTorch. python.use(path) chooses another.");
+  return found === true;
+}
+
+export function hasProgram(name: string): boolean {
+  const isIn = (folder: string): boolean => {
+    try {
+      accessSync(join(folder, name), constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  const found = (process.env.PATH ?? "").split(delimiter).some(isIn);
+  if (!found) console.log(`Skipped: ${name} is not on the PATH.`);
+  return found;
+}

@@ -1,0 +1,154 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { expect, test } from "vitest";
+import { packageRoot } from "../../lib/package.ts";
+import { run } from "../support/command.ts";
+import { PATIENTLY } from "../support/kernel.ts";
+import { describeWith, JUPYTER, scratchFolder } from "../support/needs.ts";
+
+/** As a user's shell would be, with none of this run's settings. Without optimising, the addon builds in a third of the time. */
+const PLAIN = {
+  ...Object.fromEntries(
+    Object.keys(process.env)
+      .filter((name) =>
+        /^npm_(package|lifecycle|config_(local_)?prefix)|^(VITEST|NODE_ENV|INIT_CWD)/.test(name),
+      )
+      .map((name) => [name, undefined]),
+  ),
+  CXXFLAGS: "-O0",
+};
+const QUIETLY = ["--no-audit", "--no-fund", "--prefer-offline", "--loglevel=error"];
+
+describeWith([JUPYTER], "installing outside the checkout", () => {
+  const folder = scratchFolder();
+
+  function project(name: string) {
+    const path = join(folder, name);
+    mkdirSync(path);
+    writeFileSync(join(path, "package.json"), '{ "type": "module" }');
+    const env = { ...PLAIN, XDG_CACHE_HOME: join(path, "cache") };
+    const attempt = (program: string, ...args: string[]) => run(program, args, env, path);
+    const succeed = (program: string, ...args: string[]) => {
+      const { status, stdout, stderr } = attempt(program, ...args);
+      expect(status, stdout + stderr).toBe(0);
+      return stdout;
+    };
+    return {
+      path,
+      env,
+      attempt,
+      succeed,
+      command: join(path, "node_modules/.bin/tracebook"),
+      installed: join(path, "node_modules/tracebook"),
+    };
+  }
+
+  async function expectToWork({
+    path,
+    env,
+    succeed,
+    command,
+    installed,
+  }: ReturnType<typeof project>) {
+    expect(succeed(command, "report", join(installed, "notebooks/data/tour.json.gz"))).toContain(
+      "aten::convolution_backward",
+    );
+    cpSync(join(installed, "notebooks/investigations/template.ipynb"), join(path, "n.ipynb"));
+    succeed(command, "run", "n.ipynb");
+    succeed(command, "publish", "n.run.ipynb", "--out", "n.html");
+    expect(readFileSync(join(path, "n.html"), "utf8")).toMatch(
+      /class="output chart"[^]*The host spends most in/,
+    );
+
+    const PATH = `${dirname(JUPYTER.path)}:${process.env.PATH}`;
+    const lab = spawn(command, ["lab", "--course", "course", "--no-browser", "--port=0"], {
+      cwd: path,
+      env: { ...process.env, ...env, PATH, HOME: path, JUPYTER_TOKEN: "t" },
+    });
+    try {
+      let log = "";
+      lab.stderr.on("data", (chunk) => (log += chunk));
+      await expect.poll(() => log, PATIENTLY).toMatch(/127\.0\.0\.1:[1-9]/);
+      const get = async (route: string): Promise<any> =>
+        (
+          await fetch(`http://${/127\.0\.0\.1:[1-9]\d*/.exec(log)![0]}/api/${route}?token=t`)
+        ).json();
+      expect((await get("kernelspecs")).kernelspecs.tracebook.spec.argv[1]).toContain(installed);
+      expect((await get("contents")).content.map(({ name }: any) => name)).toContain(
+        "01-measuring.ipynb",
+      );
+    } finally {
+      if (lab.kill()) await once(lab, "exit");
+    }
+  }
+
+  test("from the tarball, with scripts blocked; its types resolve, and one command mends a foreign addon", async () => {
+    const user = project("from a tarball");
+    expect(
+      run("npm", ["pack", "--pack-destination", folder, ...QUIETLY], PLAIN, packageRoot).status,
+    ).toBe(0);
+    user.succeed(
+      "npm",
+      "install",
+      "--ignore-scripts",
+      ...QUIETLY,
+      join(
+        folder,
+        readdirSync(folder).find((name) => name.endsWith(".tgz"))!,
+      ),
+    );
+    await expectToWork(user);
+    expect(existsSync(join(user.path, "node_modules/webgpu"))).toBe(false);
+
+    writeFileSync(
+      join(user.path, "use.ts"),
+      `import { analyze, gpu, loadTrace, sample, type Trace } from "tracebook";
+const trace: Trace = await loadTrace(await sample("tour"));
+const values: Int32Array = await (await (await gpu.open()).upload(new Int32Array(1))).download();
+// @ts-expect-error
+analyze.steps(values, trace);`,
+    );
+    user.succeed(
+      process.execPath,
+      join(packageRoot, "node_modules/typescript/bin/tsc"),
+      "--noEmit",
+      "--strict",
+      "--skipLibCheck",
+      "--module",
+      "nodenext",
+      "--target",
+      "es2022",
+      "use.ts",
+    );
+
+    writeFileSync(join(user.installed, "build/Release/tracebook.node"), "of another platform");
+    const report = ["report", join(user.installed, "notebooks/data/tour.json.gz")];
+    const { status, stderr } = user.attempt(user.command, ...report);
+    expect(status).toBe(1);
+    user.succeed("sh", "-c", stderr.trim().split("\n").at(-1)!);
+    user.succeed(user.command, ...report);
+  });
+
+  test("from a git URL", async () => {
+    const [source, user] = [project("source"), project("from-git")];
+    const files = run(
+      "git",
+      ["ls-files", "--cached", "--others", "--exclude-standard"],
+      {},
+      packageRoot,
+    )
+      .stdout.trim()
+      .split("\n");
+    for (const file of files.filter((one) => existsSync(join(packageRoot, one))))
+      cpSync(join(packageRoot, file), join(source.path, file));
+    source.succeed(
+      "sh",
+      "-c",
+      "git init -q && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm all",
+    );
+    user.succeed("npm", "install", ...QUIETLY, `git+file://${source.path}`);
+    await expectToWork(user);
+  }, 600_000);
+});
