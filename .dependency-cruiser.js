@@ -10,6 +10,7 @@ const ALLOWED = {
   capture: ["api", "plot", "analyze", "formats", "model", "system", "python", "os", "display"],
   system: ["formats", "model", "python", "os", "display"],
   python: ["model", "os", "display"],
+  run: ["api", "analyze", "formats", "model", "os", "display"],
   os: ["display"],
   samples: ["display"],
   display: [],

@@ -42,7 +42,7 @@ export async function writeAtomically(
   }
 }
 
-function* inBlocks(pieces: Iterable<string>): Generator<string> {
+export function* inBlocks(pieces: Iterable<string>): Generator<string> {
   let block = "";
   for (const piece of pieces) {
     if ((block += piece).length < 1 << 17) continue;

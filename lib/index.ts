@@ -23,5 +23,7 @@ export { Table } from "./model/table/table.ts";
 export type { Figure } from "./plot/figure.ts";
 export * as plot from "./plot/index.ts";
 export * as python from "./python/index.ts";
+export { loadRun } from "./run/load-run.ts";
+export type { Run } from "./run/run.ts";
 export { sample } from "./samples/sample.ts";
 export * as system from "./system/index.ts";

@@ -66,6 +66,8 @@ export interface TraceData {
   fileBytes: number;
   /** Nanoseconds on the recording's clock. */
   origin: bigint;
+  /** For a trace of a Run. */
+  rank?: number;
   texts: readonly string[];
   args: Args;
   threads: readonly Thread[];

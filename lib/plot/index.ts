@@ -15,3 +15,4 @@ export { overview } from "./overview.ts";
 export { timeline } from "./timeline/timeline.ts";
 export { samples } from "./results/samples.ts";
 export { scaling } from "./results/scaling.ts";
+export { breakdown, ranks } from "./run/ranks.ts";

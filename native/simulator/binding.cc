@@ -74,7 +74,8 @@ Region GlobalOf(Napi::Value value) {
 
 Region SharedOf(Napi::Value value) {
   const auto given = value.As<Napi::Object>();
-  return {nullptr, Size(given.Get("bytes")), Size(given.Get("start"))};
+  return {nullptr, Size(given.Get("bytes")), Size(given.Get("start")), false,
+          given.Get("isCleared").ToBoolean()};
 }
 
 Launch LaunchOf(Napi::Object given) {

@@ -57,6 +57,16 @@ uint64_t Permuted(uint64_t bytes, uint64_t selectors) {
   });
 }
 
+// Counting from `base` upwards, or downwards if `n` is negative. All ones if there is none.
+uint64_t NthSetBit(uint64_t mask, int base, int64_t n) {
+  if (n == 0) return mask >> base & 1 ? base : ~0u;
+  const int direction = n > 0 ? 1 : -1;
+  for (int at = base; at >= 0 && at < 32; at += direction) {
+    if (mask >> at & 1 && (n -= direction) == 0) return at;
+  }
+  return ~0u;
+}
+
 uint64_t BitResult(const Instruction& in, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
   const int bits = in.type.bits;
   const bool is_signed = in.type.kind == 's';
@@ -92,6 +102,7 @@ uint64_t BitResult(const Instruction& in, uint64_t a, uint64_t b, uint64_t c, ui
       const int kept = int(in.Has(k_clamp) ? std::min<uint64_t>(LowBits(b, 32), 32) : b & 31);
       return kept ? Extended(a, {in.type.kind, kept}) : 0;
     }
+    case k_fns: return NthSetBit(a, int(b & 31), int32_t(c));
     case k_prmt: return Permuted(b << 32 | a, c);
     case k_shf: {
       const uint64_t by = in.Has(k_clamp) ? std::min<uint64_t>(c, 32) : c & 31;

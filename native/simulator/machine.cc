@@ -14,8 +14,9 @@ namespace tracebook::simulator {
 namespace {
 
 constexpr size_t kDeepest = 256;
-// After so many rounds of a loop that polls memory and changes none, other lanes get a turn.
-constexpr int kMostIdleRounds = 32;
+// After so many rounds of a loop that polls the same memory and changes none, other lanes get a
+// turn. A loop that moves through memory is more likely to be working, and gets many more.
+constexpr int kMostIdleRounds = 32, kPatience = 4096;
 
 class Block {
  public:
@@ -30,7 +31,7 @@ class Block {
   }
 
   void Run(uint64_t number) {
-    memory_.races.StartBlock();
+    memory_.StartBlock();
     const auto [width, height, _] = launch_.grid;
     const uint64_t place[] = {number % width, number / width % height, number / width / height};
     for (Warp& warp : warps_) {
@@ -194,10 +195,12 @@ class Block {
     const bool goes_back = step.in.targets[0] <= step.position || step.in.next <= step.position;
     if (!goes_back) return;
     Warp& warp = step.warp;
-    warp.idle_rounds = memory_.has_polled && !memory_.has_changed ? warp.idle_rounds + 1 : 0;
-    memory_.has_polled = memory_.has_changed = false;
-    if (warp.idle_rounds < kMostIdleRounds) return;
-    warp.idle_rounds = 0;
+    const uint64_t polled = std::exchange(memory_.polled, 0);
+    const bool is_idle = !std::exchange(memory_.has_changed, false) && polled;
+    const bool is_same = std::exchange(warp.last_polled, polled) == polled;
+    warp.idleness = is_idle ? warp.idleness + (is_same ? kPatience : 1) : 0;
+    if (warp.idleness < kMostIdleRounds * kPatience) return;
+    warp.idleness = 0;
     ForEach(warp.alive & ~(warp.at_barrier | warp.meeting),
             [&](int lane) { warp.resting |= Lanes{warp.position[lane] <= step.position} << lane; });
   }
@@ -233,16 +236,36 @@ class Block {
       if (!(masks[lane] >> lane & 1)) throw Fault{"not in mask", step.SiteOf(lane)};
       wanted |= Lanes(masks[lane]) & warp.alive;
     });
-    if (step.in.op != k_syncwarp) return wanted & ~step.lanes ? false : (Exchange(step), true);
-    // Lanes may meet from different calls of __syncwarp.
-    Lanes elsewhere = 0;
+    // Lanes may meet from different places, at the same operation with the same mask.
+    std::vector<Step> others;
+    Lanes present = step.lanes;
     ForEach(warp.meeting & wanted, [&](int lane) {
-      elsewhere |= Lanes{launch_.code[warp.position[lane]].op == k_syncwarp} << lane;
+      const int position = warp.position[lane];
+      const Instruction& in = launch_.code[position];
+      if (in.op != step.in.op || in.words != step.in.words) return;
+      const Step other{launch_,   constants_, warp, in, position, warp.frames[lane].size() - 1,
+                       1u << lane};
+      if (Lanes(other.In(in.inputs.size() - 1)[lane]) & warp.alive & ~wanted) return;
+      others.push_back(other);
+      present |= other.lanes;
     });
-    if (wanted & ~(step.lanes | elsewhere)) return false;
-    ForEach(elsewhere,
-            [&](int lane) { warp.position[lane] = launch_.code[warp.position[lane]].next; });
-    warp.meeting &= ~elsewhere;
+    if (wanted & ~present) return false;
+    warp.meeting &= ~present;
+    Row values = step.In(0);
+    for (size_t i = 0; i < others.size(); i++) {
+      const Step& other = others[i];
+      const int lane = FirstOf(other.lanes);
+      values[lane] = other.In(0)[lane];
+      warp.position[lane] = other.in.next;
+      counts_[other.position].lanes++;
+      counts_[other.position].executions +=
+          std::none_of(others.begin(), others.begin() + i,
+                       [&](const Step& earlier) { return earlier.position == other.position; });
+    }
+    if (step.in.op != k_syncwarp) {
+      for (const Step& other : others) Exchange(other, values, present);
+      return Exchange(step, values, present), true;
+    }
     for (Lanes left = step.lanes; left; left &= ~Lanes(masks[FirstOf(left)])) {
       memory_.races.SynchroniseWarp(warp.first_thread / kLanes,
                                     Lanes(masks[FirstOf(left)]) & warp.alive);
@@ -280,12 +303,19 @@ class Block {
                   in,      waiting.instruction, warp.frames[thread % kLanes].size() - 1,
                   0};
     };
+    const auto& calls = warps_[waiting.thread / kLanes].frames[waiting.thread % kLanes];
     int agreeing = 0;
     for (int thread = 0; thread < threads_; thread++) {
       const Warp& warp = warps_[thread / kLanes];
       const int lane = thread % kLanes,
                 position = warp.alive >> lane & 1 ? warp.position[lane] : -1;
       if (position != waiting.instruction) throw Fault{"barrier", waiting, {position, thread}};
+      // The same barrier is another when it is reached through another call.
+      for (size_t depth = 1; depth < std::min(calls.size(), warp.frames[lane].size()); depth++) {
+        const int call = warp.frames[lane][depth].call;
+        if (call != calls[depth].call)
+          throw Fault{"barrier", {calls[depth].call, waiting.thread}, {call, thread}};
+      }
       if (in.Has(k_red)) agreeing += (step_of(thread).In(1)[lane] & 1) != in.Has(k_negated);
     }
     const int result = in.Has(k_popc)  ? agreeing

@@ -46,7 +46,7 @@ double ConflictsAmong(Addresses& addresses) {
 }  // namespace
 
 Memory::Place Memory::Locate(const Step& step, int lane, uint64_t address, size_t bytes,
-                             bool writes) {
+                             size_t used, bool writes) {
   const Space space = address >= kSharedWindow  ? kShared
                       : address >= kLocalWindow ? kLocal
                                                 : kGlobal;
@@ -65,10 +65,10 @@ Memory::Place Memory::Locate(const Step& step, int lane, uint64_t address, size_
     region = {step.Frame(index, lane), step.warp.frames[lane][index].bytes};
 
   const auto offset = static_cast<int64_t>(inner - ((2 * index + 1) << shift));
-  const char* kind = offset < 0 || offset + bytes > region.bytes ? "outside"
-                     : (region.start + offset) % bytes           ? "misaligned"
-                     : writes && region.is_read_only             ? "read-only"
-                                                                 : nullptr;
+  const char* kind = offset < 0 || offset + used > region.bytes ? "outside"
+                     : (region.start + offset) % bytes          ? "misaligned"
+                     : writes && region.is_read_only            ? "read-only"
+                                                                : nullptr;
   if (!kind)
     return {space, int64_t(index), offset, region.data + offset,
             space == kShared ? region.start + offset : address};
@@ -77,8 +77,18 @@ Memory::Place Memory::Locate(const Step& step, int lane, uint64_t address, size_
               int64_t(bytes), writes ? "writes" : "reads"};
 }
 
+void Memory::StartBlock() {
+  races.StartBlock();
+  for (const Region& region : launch_.shared) {
+    if (!region.is_cleared) continue;
+    std::fill_n(shared_.data() + region.start, region.bytes, 0);
+    races.NoteCleared(region.start, region.bytes);
+  }
+  races.Synchronise();
+}
+
 const uint8_t* Memory::Peek(const Step& step, int lane, uint64_t address, size_t bytes) {
-  return Locate(step, lane, address, bytes, false).data;
+  return Locate(step, lane, address, bytes, bytes, false).data;
 }
 
 void Memory::Access(const Step& step, Counts& counts) {
@@ -90,7 +100,9 @@ void Memory::Access(const Step& step, Counts& counts) {
   const size_t bytes = width * elements;
   const bool is_strong = in.op == k_atom || in.Has(k_volatile) || in.Has(k_relaxed) ||
                          in.Has(k_acquire) || in.Has(k_release);
-  has_polled |= is_strong && in.op != k_st;
+  const auto is_unused = [&](size_t i) { return in.op == k_ld && in.outputs[i] == kNoOperand; };
+  size_t used = elements;
+  while (used > 1 && is_unused(used - 1)) used--;
   if (in.Has(k_acquire) || in.Has(k_release)) races.NoteFence();
 
   // Shared memory serves 128 bytes at a time: a warp of words, or half or a quarter of one.
@@ -100,14 +112,20 @@ void Memory::Access(const Step& step, Counts& counts) {
   ForEach(step.lanes, [&](int lane) {
     uint64_t address = step.In(0)[lane] + in.offset;
     if (in.Has(k_shared)) address = kSharedWindow | LowBits(address, 32);
-    const Place place = Locate(step, lane, address, bytes, in.op != k_ld);
+    const Place place = Locate(step, lane, address, bytes, used * width, in.op != k_ld);
+    if (is_strong && in.op != k_st) polled += address;
     if (place.space == kShared) shared[lane * phases / kLanes].Add(place.address);
     if (place.space == kGlobal && !in.Has(k_const) && !in.Has(k_param)) global.Add(place.address);
 
-    for (size_t i = 0; i < elements; i++) {
-      const RaceFinder::Access access = {
-          step.SiteOf(lane),         place.region, int64_t(place.offset + i * width),
-          place.address + i * width, width,        is_strong};
+    for (size_t i = 0; i < used; i++) {
+      if (is_unused(i)) continue;
+      const RaceFinder::Access access = {step.SiteOf(lane),
+                                         place.region,
+                                         int64_t(place.offset + i * width),
+                                         place.address + i * width,
+                                         width,
+                                         is_strong,
+                                         in.Has(k_cas)};
       uint64_t old = 0;
       std::memcpy(&old, place.data + i * width, width);
       if (in.op != k_st && place.space == kShared && !in.Has(k_exch)) races.Read(access);

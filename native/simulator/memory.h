@@ -11,15 +11,17 @@ class Memory {
   Memory(const Launch& launch, size_t warps)
       : races(launch.shared_bytes, warps), launch_(launch), shared_(launch.shared_bytes) {}
 
+  void StartBlock();
   void Access(const Step& step, Counts& counts);
 
   // The bytes at a generic address, for the arguments of printf.
   const uint8_t* Peek(const Step& step, int lane, uint64_t address, size_t bytes);
 
   RaceFinder races;
-  // Whether a volatile load or an atomic has run, and whether anything has changed memory. The
-  // scheduler clears them, to see a loop that only waits.
-  bool has_polled = false, has_changed = false;
+  // The sum of the addresses of volatile loads and atomics, and whether anything has changed
+  // memory. The scheduler clears them, to see a loop that only waits.
+  uint64_t polled = 0;
+  bool has_changed = false;
 
  private:
   enum Space { kGlobal, kShared, kLocal };
@@ -31,7 +33,9 @@ class Memory {
     uint64_t address;
   };
 
-  Place Locate(const Step& step, int lane, uint64_t address, size_t bytes, bool writes);
+  // The access is aligned to `bytes`, and only the first `used` of them must be inside.
+  Place Locate(const Step& step, int lane, uint64_t address, size_t bytes, size_t used,
+               bool writes);
 
   const Launch& launch_;
   std::vector<uint8_t> shared_;

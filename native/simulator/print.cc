@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -33,13 +34,21 @@ std::string Formatted(Memory& memory, const Step& step, int lane, uint64_t forma
   const std::string format = TextAt(memory, step, lane, format_address);
   std::string out;
   for (size_t at = 0; at < format.size(); at++) {
-    const size_t size_at = format.find_first_not_of("-+ #0123456789.", at + 1);
+    const size_t size_at = format.find_first_not_of("-+ #0123456789.*", at + 1);
     const size_t end = format.find_first_not_of("hlzjt", size_at);
     if (format[at] != '%' || end == std::string::npos) {
       out += format[at];
       continue;
     }
-    const std::string head = format.substr(at, size_at - at);
+    std::string head;
+    for (const char part : format.substr(at, size_at - at)) {
+      const int given = part == '*' ? std::clamp(next(0), -999, 999) : 0;
+      // A negative precision counts as none.
+      if (given < 0 && head.back() == '.')
+        head.pop_back();
+      else
+        head += part == '*' ? std::to_string(given) : std::string(1, part);
+    }
     const char letter = format[end];
     const bool is_long = end > size_at && format[size_at] != 'h';
     if (std::strchr("diouxX", letter)) {

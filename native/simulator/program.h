@@ -25,7 +25,7 @@ namespace tracebook::simulator {
   X(nan) X(finite) X(infinite) X(number) X(notanumber) X(normal) X(subnormal) \
   X(global) X(shared) X(local) X(const) X(param) X(volatile) X(relaxed) X(acquire) X(release) \
   X(inc) X(dec) X(cas) X(exch) X(red) X(up) X(down) X(bfly) X(idx) X(all) X(any) X(uni) X(ballot) \
-  X(bmsk) X(szext) X(negated)
+  X(bmsk) X(szext) X(fns) X(negated)
 // clang-format on
 
 enum Word {
@@ -93,6 +93,8 @@ struct Region {
   // Where a shared variable starts in the block's memory.
   size_t start = 0;
   bool is_read_only = false;
+  // Of shared memory: it is zeros when a block starts.
+  bool is_cleared = false;
 };
 
 // Region n of global memory starts at (2n + 1) << 39, and of shared memory at (2n + 1) << 23.

@@ -17,11 +17,14 @@ class RaceFinder {
     size_t address, bytes;
     // Atomic or volatile. Two such accesses do not race.
     bool is_strong;
+    // A loop of atomicCAS starts from a plain read, and is right whatever that gave.
+    bool is_cas;
   };
 
   RaceFinder(size_t bytes, size_t warps) : bytes_(bytes), warps_(warps) {}
 
   void StartBlock();
+  void NoteCleared(size_t address, size_t bytes);
   // At a barrier, and at the block's end.
   void Synchronise();
   void SynchroniseWarp(int warp, Lanes lanes);
@@ -39,13 +42,13 @@ class RaceFinder {
     uint64_t time = 0;
     int instruction = 0;
     int16_t thread = -1;
-    bool is_strong = false;
+    bool is_strong = false, is_cas = false;
   };
   struct Byte {
     // Two readers are enough, if they are of different warps where any are.
     Touch write, read, other_read;
   };
-  // When each pair of lanes last met.
+  // For each lane, the time up to which it is ordered after each other lane.
   using Meetings = std::array<std::array<uint64_t, kLanes>, kLanes>;
 
   bool Races(const Touch& earlier, const Access& access) const;

@@ -33,9 +33,9 @@ uint64_t AddressResult(const Instruction& in, uint64_t a) {
   return in.Has(k_local) ? a >= kLocalWindow && a < kSharedWindow : a < kLocalWindow;
 }
 
-void Shuffle(const Step& step) {
+// CUDA leaves the value of a lane that takes no part undefined. Here it is 0.
+void Shuffle(const Step& step, const Row& values, Lanes present) {
   const Instruction& in = step.in;
-  const Row values = step.In(0);
   ForEach(step.lanes, [&](int lane) {
     const int by = step.In(1)[lane] & 31, segment = step.In(2)[lane] >> 8 & 31;
     const int first = lane & segment;
@@ -45,7 +45,8 @@ void Shuffle(const Step& step) {
                      : in.Has(k_bfly) ? lane ^ by
                                       : first | (by & ~segment);
     const bool is_inside = in.Has(k_up) ? from >= limit : from <= limit;
-    step.Put(0, lane, values[is_inside ? from : lane]);
+    const int source = is_inside ? from : lane;
+    step.Put(0, lane, present >> source & 1 ? values[source] : 0);
     step.Put(1, lane, is_inside);
   });
 }
@@ -89,12 +90,12 @@ void Compute(const Step& step) {
   });
 }
 
-void Exchange(const Step& step) {
+void Exchange(const Step& step, const Row& values, Lanes present) {
   const Instruction& in = step.in;
-  if (in.op == k_shfl) return Shuffle(step);
-  const Row values = step.In(0), masks = step.In(1);
+  if (in.op == k_shfl) return Shuffle(step, values, present);
+  const Row masks = step.In(1);
   ForEach(step.lanes, [&](int lane) {
-    const Lanes members = static_cast<Lanes>(masks[lane]) & step.lanes;
+    const Lanes members = static_cast<Lanes>(masks[lane]) & present;
     if (in.op == k_redux) {
       uint64_t total = values[FirstOf(members)];
       ForEach(members & (members - 1),

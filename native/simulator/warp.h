@@ -17,7 +17,8 @@ struct Warp {
   // memory.
   Lanes at_barrier = 0, meeting = 0, resting = 0;
   Lanes carries = 0;
-  int idle_rounds = 0;
+  int idleness = 0;
+  uint64_t last_polled = 0;
   std::array<int, kLanes> position{};
   // The first frame is the kernel's own.
   std::array<std::vector<Frame>, kLanes> frames;
@@ -62,7 +63,8 @@ struct Step {
 
 // Instructions that touch only registers.
 void Compute(const Step& step);
-// Shuffles, votes, matches and reductions. The last input of each is its mask.
-void Exchange(const Step& step);
+// Shuffles, votes, matches and reductions. The last input of each is its mask. `values` are
+// the first inputs of all the lanes that are `present`, which may have come from other branches.
+void Exchange(const Step& step, const Row& values, Lanes present);
 
 }  // namespace tracebook::simulator

@@ -8,6 +8,7 @@ const SUITES = [
   "analyses",
   "report",
   "pictures",
+  "runs",
   "kernel",
   "publish",
   "simulator",

@@ -21,19 +21,25 @@ test("runs with no Python and no kernelspec, in the notebook's folder, with para
     at("all.ipynb"),
     [
       prose("# Title", { attachments: { "a.png": { "image/png": "AAAA" } } }),
-      code('const n = 1, label = "x", list = [], id = 0;', "parameters"),
-      code("console.log(JSON.stringify([n, label, list, id])); console.log(process.cwd()); n + 1"),
+      code('const n = 1, label = "x", list = [], id = "", on = true;', "parameters"),
+      code(
+        "console.log(JSON.stringify([n, label, list, id, on])); console.log(process.cwd()); n + 1",
+      ),
       code(
         'import { display } from "tracebook"; console.log("gone"); display.clear({ wait: true }); const shown = display("first")',
       ),
       code('shown.update("second"); null.x', "raises-exception"),
-      code("process.exit()", "skip-execution"),
+      {
+        ...code("process.exit()", "skip-execution"),
+        outputs: [{ output_type: "stream", name: "stdout", text: "measured once" }],
+      },
     ],
     { mine: { kept: true } },
   );
   const before = readFileSync(path, "utf8");
   const params = [
     "n=41",
+    "on=False",
     "label=007",
     'list=[1,"a"]',
     "id=9007199254740993",
@@ -44,10 +50,13 @@ test("runs with no Python and no kernelspec, in the notebook's folder, with para
   expect(stderr).toMatch(/does not mention odd[^]*\[5\/5\] shown\.update/);
   const { cells, metadata, nbformat_minor } = readJson(at("all.run.ipynb"));
   expect(cells.slice(3).map(textsOf)).toEqual([
-    [expect.stringMatching(/^\[41,"007",\[1,"a"\],"9007199254740993"\]\n.*tracebook-\w+\n$/), "42"],
+    [
+      expect.stringMatching(/^\[41,"007",\[1,"a"\],"9007199254740993",false\]\n.*tracebook-\w+\n$/),
+      "42",
+    ],
     ["'second'"],
     [expect.stringContaining("TypeError")],
-    [],
+    ["measured once"],
   ]);
   expect([
     cells[0].attachments,
@@ -132,6 +141,19 @@ test("bad input is refused before anything runs or is written", () => {
     ],
     [good, ["--out", "nowhere/x.ipynb"], 1, "Cannot write"],
     [good, ["--param", "a b=1"], 2, "variable's name"],
+    ...[
+      ["n=abc", "a number"],
+      ["sizes=4,8", "[4,8]"],
+      ["on=yes", "true or false"],
+    ].map(([given, wanted]): [string, string[], number, string] => [
+      JSON.stringify({
+        ...JSON.parse(good),
+        cells: [code("let n = 1, sizes: number[] = [2];\nconst on = false;", "parameters")],
+      }),
+      ["--param", given],
+      1,
+      wanted,
+    ]),
     [good, ["--timeout", "soon"], 2, "seconds"],
     [good, ["--server", "gpu-host"], 1, "such as http://"],
   ];

@@ -1,10 +1,11 @@
-import { spawn } from "node:child_process";
+import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { chromium, type Page } from "playwright-core";
 import { expect, vi } from "vitest";
 import { packageRoot } from "../../lib/package.ts";
 import { TRACEBOOK } from "./command.ts";
+import { PATIENTLY } from "./kernel.ts";
 import { CHROMIUM } from "./needs.ts";
 
 export const SCREENSHOTS = join(packageRoot, ".tools/screenshots");
@@ -51,4 +52,15 @@ export async function openLab(notebook: string, cwd: string, env: object) {
 
 export async function chooseMenu(page: Page, ...labels: string[]) {
   for (const name of labels) await page.getByRole("menuitem", { name, exact: true }).click();
+}
+
+/** The address of a Jupyter server that was started with --port=0. It logs that before it listens. */
+export async function addressOf(server: ChildProcess) {
+  let log = "";
+  server.stderr!.on("data", (chunk) => (log += chunk));
+  return vi.waitFor(async () => {
+    const address = `http://${/127\.0\.0\.1:[1-9]\d*/.exec(log)![0]}`;
+    await fetch(address, { redirect: "manual" });
+    return address;
+  }, PATIENTLY);
 }

@@ -40,6 +40,12 @@ export const NVCC = tool("cuda", "nvcc");
 export const NVML = tool("nvml", "../targets/x86_64-linux/include/nvml.h");
 export const LINUX = need("/proc/self/schedstat", "Linux");
 export const VALGRIND = need(which("valgrind"), "valgrind on the PATH");
+const daemon = (name: string) => which(name) ?? join("/usr/sbin", name);
+export const SLURM = need(
+  daemon("slurmctld"),
+  "Slurm (Debian's slurmctld, slurmd and slurm-client)",
+);
+export const MUNGE = need(daemon("munged"), "munge");
 export const CHROMIUM = need(
   process.env.CHROMIUM ??
     ["chromium", "chromium-browser", "google-chrome"].map(which).find(Boolean),

@@ -13,6 +13,9 @@ const n = 1024;
 const BRIEFLY = { seconds: 0.05 };
 const LIBRARY = JSON.stringify(join(packageRoot, "dist/lib/index.js"));
 
+/** Other tests may keep this machine busy. */
+const ofDevice = (warnings: readonly string[]) =>
+  warnings.filter((one) => !one.startsWith("The machine was busy"));
 const acting = (device: Device, name: string) => device.compile(SAXPY.replace("saxpy", name), name);
 
 describeWith([NVRTC, NVCC, NVML], "CUDA on a stand-in for the driver", () => {
@@ -177,7 +180,7 @@ describeWith([NVRTC, NVCC, NVML], "CUDA on a stand-in for the driver", () => {
         gpuName: "Stand-in GPU",
         cpu: null,
       });
-      expect(results.warnings).toEqual([]);
+      expect(ofDevice(results.warnings)).toEqual([]);
       expect(await plot.roofline(results).toSVG()).toContain("3.8 TFLOP/s");
       await results.save(join(folder, "gpu.json"));
       expect((await loadResults(join(folder, "gpu.json"))).table.objects()).toEqual(
@@ -194,7 +197,7 @@ describeWith([NVRTC, NVCC, NVML], "CUDA on a stand-in for the driver", () => {
         BRIEFLY,
       );
       expect([...table.array("median")].map(Math.round)).toEqual([10, 12, 10, 11000, 4]);
-      expect([table.array("verdict"), warnings]).toEqual([
+      expect([table.array("verdict"), ofDevice(warnings)]).toEqual([
         ["baseline", "slower", "equivalent", "slower", "faster"],
         [],
       ]);
@@ -240,7 +243,7 @@ ${SAXPY}`;
     ])("with %s=%s it warns %s", async (name, value, warning) => {
       vi.stubEnv(name, value);
       const { warnings } = await bench.time((await setUp()).at(128), BRIEFLY);
-      expect(warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
+      expect(ofDevice(warnings)).toEqual(warning ? [expect.stringMatching(warning)] : []);
     });
   });
 

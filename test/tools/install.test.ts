@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { expect, test } from "vitest";
 import { packageRoot } from "../../lib/package.ts";
 import { run } from "../support/command.ts";
-import { PATIENTLY } from "../support/kernel.ts";
+import { addressOf } from "../support/lab.ts";
 import { describeWith, JUPYTER, scratchFolder } from "../support/needs.ts";
 
 /** As a user's shell would be, with none of this run's settings. Without optimising, the addon builds in a third of the time. */
@@ -68,13 +68,9 @@ describeWith([JUPYTER], "installing outside the checkout", () => {
       env: { ...process.env, ...env, PATH, HOME: path, JUPYTER_TOKEN: "t" },
     });
     try {
-      let log = "";
-      lab.stderr.on("data", (chunk) => (log += chunk));
-      await expect.poll(() => log, PATIENTLY).toMatch(/127\.0\.0\.1:[1-9]/);
+      const address = await addressOf(lab);
       const get = async (route: string): Promise<any> =>
-        (
-          await fetch(`http://${/127\.0\.0\.1:[1-9]\d*/.exec(log)![0]}/api/${route}?token=t`)
-        ).json();
+        (await fetch(`${address}/api/${route}?token=t`)).json();
       expect((await get("kernelspecs")).kernelspecs.tracebook.spec.argv[1]).toContain(installed);
       expect((await get("contents")).content.map(({ name }: any) => name)).toContain(
         "01-measuring.ipynb",

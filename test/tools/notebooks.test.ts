@@ -119,7 +119,7 @@ describeWith([TRACES, PYTORCH, NSYS, NVRTC], "the notebooks", () => {
     const own = join(folder, "trainee");
     copyCourse(own);
     writeFileSync(join(own, lesson), "my work");
-    expect(copyCourse(own)).toMatch(/^Copied 0 files.*kept 11/);
+    expect(copyCourse(own)).toMatch(/^Copied 0 files.*kept 12/);
     expect([
       readFileSync(join(own, lesson), "utf8"),
       readdirSync(own).includes("INSTRUCTOR.md"),

@@ -9,7 +9,7 @@ import { chromium } from "playwright-core";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { run, tracebook } from "../support/command.ts";
 import { PATIENTLY } from "../support/kernel.ts";
-import { SCREENSHOTS } from "../support/lab.ts";
+import { addressOf, SCREENSHOTS } from "../support/lab.ts";
 import { CHROMIUM, describeWith, JUPYTER, scratchFolder } from "../support/needs.ts";
 import {
   code,
@@ -174,6 +174,52 @@ describeWith([CHROMIUM, JUPYTER], "tracebook publish", () => {
     ]);
   });
 
+  test("names go from shortened cells, logins and addresses, and hidden code from tracebacks", () => {
+    const long = `/srv/a-rather-long-folder-name/margaretha/${"results-".repeat(3)}/x.json`;
+    const path = saveNotebook(at("names.ipynb"), [
+      prose(
+        "In /home/margaretha, /scratch/bob/x and /home/lin, as dave@gpu-17.corp.example. ![y](https://example.invalid/home/bob/a.png)",
+      ),
+      code(`import { aq } from "tracebook"; const lin = 1; aq.from([{ path: "${long}" }])`),
+      code('const unshown = 1; throw new Error("told")', "hide-input", "raises-exception"),
+    ]);
+    tracebook(["publish", path, "--run", "--anonymize", "--keep", "lin", "--out", at("names.md")]);
+    const text = readFileSync(at("names.md"), "utf8");
+    expect(text).not.toMatch(/marg|etha|bob|dave|gpu-17|home\/lin|unshown/);
+    expect(text).toMatch(/const lin = 1[^]*Error: told/);
+  });
+
+  test("Markdown copies pictures by reference and in bare tags", () => {
+    writeFileSync(at("dot.svg"), SVG);
+    const path = saveNotebook(at("refs.ipynb"), [
+      prose("![a][p] <img src=dot.svg> [b][q]\n\n[p]: dot.svg\n[q]: notes.txt"),
+    ]);
+    tracebook(["publish", path, "--out", at("refs.md")]);
+    expect(readFileSync(at("refs.md"), "utf8")).toMatch(
+      /<img src=(refs_files\/\w+\.png)>[^]*\[p\]: \1\n\[q\]: notes\.txt/,
+    );
+  });
+
+  test("a wide table fits the paper", async () => {
+    const columns = Object.fromEntries([...Array(16).keys()].map((i) => [`aLongColumn${i}`, [i]]));
+    const path = saveNotebook(at("wide.ipynb"), [
+      code(`import { aq } from "tracebook"; aq.table(${JSON.stringify(columns)})`),
+    ]);
+    tracebook(["publish", path, "--run"]);
+    const browser = await chromium.launch({ executablePath: CHROMIUM.path });
+    onTestFinished(() => browser.close());
+    const page = await browser.newPage({ viewport: { width: 718, height: 900 } });
+    await page.goto(pathToFileURL(at("wide.html")).href);
+    const right = () =>
+      page
+        .locator("th")
+        .last()
+        .evaluate((cell) => cell.getBoundingClientRect().right);
+    expect(await right()).toBeGreaterThan(1400);
+    await page.emulateMedia({ media: "print" });
+    expect(await right()).toBeLessThan(718);
+  });
+
   test("Markdown has tables, and PNG files that exist", () => {
     expect(tracebook(["publish", at("n.ipynb"), "--out", at("my notes.md")]).status).toBe(0);
     const text = readFileSync(at("my notes.md"), "utf8");
@@ -225,10 +271,7 @@ describeWith([CHROMIUM, JUPYTER], "tracebook publish", () => {
       { cwd: folder, env },
     );
     onTestFinished(async () => void (server.kill() && (await once(server, "exit"))));
-    let log = "";
-    server.stderr.on("data", (chunk) => (log += chunk));
-    await expect.poll(() => log, PATIENTLY).toMatch(/127\.0\.0\.1:[1-9]\d*/);
-    const address = `http://${/127\.0\.0\.1:[1-9]\d*/.exec(log)![0]}/user/a`;
+    const address = `${await addressOf(server)}/user/a`;
     const path = saveNotebook(at("remote.ipynb"), [
       code("process.env.WHERE"),
       code('process.kill(process.ppid, "SIGKILL"); await new Promise(() => {})'),

@@ -228,8 +228,65 @@ describeWith([NVRTC], "the simulator", () => {
     "tile[s] = 1; __syncthreads(); x[t] = tile[1];",
     "volatile float* v = tile; v[t] = 1; v[t + 64] = 1; __syncthreads(); if (t < 32) { v[t] += v[t + 32]; v[t] += v[t + 16]; x[t] = v[0]; }",
     "if (blockIdx.x == 0) return; tile[t] = 1; __syncthreads(); x[t] = tile[63 - t];",
+    // The compiler loads four floats for these three.
+    "if (t < 3) tile[t] = 1; __syncthreads(); x[t] = tile[0] + tile[1] + tile[2];",
+    "int* m = (int*)tile; if (!t) *m = 0; __syncthreads(); int old = *m, seen; do { seen = old; old = atomicCAS(m, seen, max(seen, t)); } while (seen != old);",
+    "if (t == 0) tile[0] = x[0]; if (t < 2) __syncwarp(3); if (t == 1 || t == 2) __syncwarp(6); if (t == 2) x[9] = tile[s - 1];",
   ])("sees no bug in %j", async (body) => {
     expect((await gpu.count(await callOf(body, 64, 2))).total.sharedRequests).toBeGreaterThan(0);
+  });
+
+  test("a library function's work belongs to the line that calls it", async () => {
+    const call = await callOf(
+      "x[t] = pow(1.0 + t, 1.7);\nif (t < 32) x[t + 64] = pow(2.0 + t, 0.5 + s);",
+    );
+    const flops = new Map(
+      (await gpu.count(call)).table.objects().map((row: any) => [row.line, row.flops]),
+    );
+    expect(flops.has(null)).toBe(false);
+    expect(flops.get(2) / flops.get(3)).toBeCloseTo(2, 0);
+  });
+
+  test("a long volatile loop is not taken for a wait, so its warp joins again", async () => {
+    const body =
+      "volatile float* v = x; float sum = 0; if (t % 2) for (int i = 0; i < 1024 * s; i++) sum += v[i];\nx[t + 1024] = sum;";
+    expect(await lineOf(3, body, 32)).toMatchObject({ globalRequests: 1 });
+  });
+
+  test.for<[string, (t: number) => number]>([
+    [
+      "if (t % 2) v = __shfl_xor_sync(~0u, t, 1); else { y[t + 64] = 3; v = __shfl_xor_sync(~0u, 2 * t, 1) + 1; }",
+      (t) => (t % 2 ? 2 * (t ^ 1) : (t ^ 1) + 1),
+    ],
+    [
+      "if (t % 32 < 20) v = __shfl_down_sync(0xfffff, t, 16);",
+      (t) => (t % 32 < 4 ? t + 16 : t % 32 >= 16 && t % 32 < 20 ? t : 0),
+    ],
+    [
+      "v = cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), t, cg::plus<int>());",
+      () => 2016,
+    ],
+    ["if (t % 4 == 0) v = cg::coalesced_threads().shfl(t, 2);", (t) => (t % 4 ? 0 : (t & 32) + 8)],
+  ])("lanes exchange values in %j", async ([body, expected]) => {
+    const source = `#include <cooperative_groups.h>
+      #include <cooperative_groups/reduce.h>
+      namespace cg = cooperative_groups;
+      __global__ void k(int* y) { int t = threadIdx.x, v = 0; ${body} y[t] = v; }`;
+    const y = await device.alloc("int32", 128);
+    await (await device.compile(source, "k")).call({ grid: 2, block: 64 }, y).run();
+    expect([...(await y.download())].slice(0, 64)).toEqual([...Array(64).keys()].map(expected));
+  });
+
+  test("a barrier in a function is another barrier for each call", async () => {
+    const source = `__noinline__ __device__ int wait(int t) { __syncthreads(); return t; }
+      __global__ void k(int* y) { int t = threadIdx.x;
+        if (t < 32) y[t] = wait(t);
+        else y[t + 5] = 2 * wait(t - 1); }`;
+    const call = (await device.compile(source, "k", { flags: ["-G"] })).call(
+      { grid: 1, block: 64 },
+      await device.alloc("int32", 99),
+    );
+    await expect(call.run()).rejects.toThrow(/line 3: .*waits at another on line 4/);
   });
 
   test("refuses what it does not have by name and line, before running anything", async () => {
@@ -267,7 +324,7 @@ __global__ void plain(float* c) { c[1] = 6; }`;
       'import { gpu } from "tracebook"; const device = await gpu.open("simulator"); const x = await device.alloc("int32", 1);',
     );
     await kernel.value(
-      '%%cuda k\n__global__ void k(volatile int* x, int at) {\n  printf("%s %3d %.1f %lld%%\\n", "at", at, 0.5, -1ll << 40);\n  while (x[at] == 0) {}\n}',
+      '%%cuda k\n__global__ void k(volatile int* x, int at) {\n  printf("%s %*d %.1f %lld%%\\n", "at", 3, at, 0.5, -1ll << 40);\n  while (x[at] == 0) {}\n}',
     );
     const faulty = await kernel.run("await k.call({ grid: 1, block: 1 }, x, 1).run()");
     expect([faulty.stdout, faulty.traceback]).toEqual([

@@ -3,6 +3,7 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { TracebookError } from "../../../lib/error.ts";
 import type * as Library from "../../../lib/index.ts";
 import { resolvePath } from "../../../lib/paths.ts";
+import { openRun, stopSignal, withEngineOptions, type EngineOptions } from "../runs.ts";
 
 const TRACE_TABLES = [
   "slices",
@@ -15,7 +16,7 @@ const TRACE_TABLES = [
   "kernels",
 ] as const;
 
-interface Options {
+interface Options extends EngineOptions {
   out?: string;
   table?: (typeof TRACE_TABLES)[number];
   steps?: number[];
@@ -63,6 +64,11 @@ async function read(
   options: Options,
   signal: AbortSignal,
 ): Promise<[Saveable, Library.Table?]> {
+  const run = await openRun(input, options, () => signal);
+  if (run) {
+    refuseUnused(options, ["table", "steps", "slice", "from", "to", "measure"], "a run");
+    return [run, run.health];
+  }
   // Loaded only now, which keeps the other commands quick.
   const library = await import("../../../lib/index.ts");
   const { findFileFor, headOf, identify } = await import("../../../lib/formats/detect.ts");
@@ -95,15 +101,9 @@ async function read(
 }
 
 async function convert(input: string, output: string, options: Options): Promise<void> {
-  // Stopping in good order is what removes the partial file.
-  const controller = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"] as const) {
-    process.once(name, () =>
-      controller.abort(new TracebookError("interrupted", `Stopped. ${output} was not written.`)),
-    );
-  }
-  const [result, health] = await read(input, output, options, controller.signal);
-  await result.save(output, { signal: controller.signal });
+  const signal = stopSignal(`Stopped. ${output} was not written.`);
+  const [result, health] = await read(input, output, options, signal);
+  await result.save(output, { signal });
   const warnings = (health?.filter((d) => d.severity === "warning").array("message") ??
     []) as string[];
   if (options.json) return console.log(JSON.stringify({ output, warnings }));
@@ -113,15 +113,17 @@ async function convert(input: string, output: string, options: Options): Promise
 }
 
 export function addConvert(program: Command): void {
-  program
-    .command("convert")
+  withEngineOptions(program.command("convert"))
     .summary("write a trace, a profile or a log in another format")
     .description(
       "Writes a trace as Chrome JSON (.json), a profile for speedscope (.speedscope.json) or as " +
         "collapsed stacks (.folded), or a table of any input as .csv or .parquet. Text formats " +
         "can end in .gz.",
     )
-    .argument("<input>", "a trace, a profile, an operator log or benchmark results")
+    .argument(
+      "<input>",
+      "a trace, a run's folder or quoted pattern, a profile, an operator log or benchmark results",
+    )
     .argument("[output]", "the file to write, whose ending gives its format")
     .option("-o, --out <output>", "another way to name the output")
     .addOption(

@@ -40,6 +40,8 @@ async function publish(path: string, options: Options, command: Command): Promis
   console.log(`Wrote ${out}`);
 }
 
+const collect = (word: string, earlier: string[]): string[] => [...earlier, word];
+
 export function addPublish(program: Command): void {
   const command = program
     .command("publish")
@@ -51,10 +53,11 @@ export function addPublish(program: Command): void {
     .option("--out <file>", "an .html or .md file, by default NAME.html")
     .option("--title <text>", "by default the notebook's first heading")
     .option("--anonymize", "take out user names, host names and home folders")
+    .option("--hide <word>", "take out this word too; can be repeated", collect, [])
     .option(
-      "--hide <word>",
-      "take out this word too; can be repeated",
-      (word, earlier: string[]) => [...earlier, word],
+      "--keep <word>",
+      "leave this word, though it is also a name; can be repeated",
+      collect,
       [],
     )
     .option("--run", "run the notebook first, leaving its file as it is");

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Report } from "../../../lib/analyze/report.ts";
 import { loadLibrary, openTrace, STEPS_OPTION, toCount } from "../inputs.ts";
+import { openRun, reportRun, stopSignal, withEngineOptions, type EngineOptions } from "../runs.ts";
 
-interface Options {
+interface Options extends EngineOptions {
   top: number;
-  withSteps?: RegExp;
   json?: boolean;
   html?: string;
 }
@@ -21,7 +21,12 @@ function asJson({ summary, health, findings, operators, kernels }: Report, top: 
   });
 }
 
-async function report(path: string, { top, withSteps, json, html }: Options): Promise<void> {
+async function report(path: string, options: Options): Promise<void> {
+  const { top, withSteps, json, html } = options;
+  const run = await openRun(path, options, () =>
+    stopSignal("Stopped. The summaries so far are kept."),
+  );
+  if (run) return reportRun(run, options);
   const trace = await openTrace(path, withSteps);
   if (html !== undefined) {
     await (await loadLibrary()).plot.overview(trace).save(html);
@@ -35,13 +40,15 @@ async function report(path: string, { top, withSteps, json, html }: Options): Pr
 }
 
 export function addReport(program: Command): void {
-  program
-    .command("report")
+  withEngineOptions(program.command("report"))
     .summary("say why a trace is slow")
     .description(
       "Prints a trace's summary, health and findings, and its top operators and kernels.",
     )
-    .argument("<trace>", "a PyTorch, Chrome or Nsight Systems trace")
+    .argument(
+      "<trace>",
+      "a PyTorch, Chrome or Nsight Systems trace; or a folder or quoted pattern of a run's",
+    )
     .option("--top <count>", "how many operators and kernels", toCount, 8)
     .option(...STEPS_OPTION)
     .option(

@@ -67,6 +67,10 @@ function shownOf({ output_type, name, text, traceback, data = {} }: Output): Sho
   return imageIn(data) ?? { kind: "text", text: json ?? printed(textOf("text/plain") ?? "") };
 }
 
+/** A traceback quotes the cell's code. */
+const withoutSource = (output: Output): Output =>
+  output.traceback ? { ...output, traceback: [[output.ename, output.evalue].join(": ")] } : output;
+
 function partsOf(cell: Cell): Part[] {
   const { cell_type, source, metadata, outputs = [], attachments = {} } = cell;
   if (cell_type === "raw" || hasTag(cell, "hide-cell", "remove-cell")) return [];
@@ -78,7 +82,7 @@ function partsOf(cell: Cell): Part[] {
   const isFolded = isJson(metadata.jupyter) && metadata.jupyter.source_hidden === true;
   const shown = hasTag(cell, "hide-output", "remove-output")
     ? []
-    : outputs.flatMap((output) => shownOf(output) ?? []);
+    : outputs.flatMap((output) => shownOf(hasInput ? output : withoutSource(output)) ?? []);
   return [
     ...(hasInput ? [{ kind: "code", text: source.trimEnd(), language, isFolded } as const] : []),
     ...shown.filter((one) => !("text" in one) || one.text),

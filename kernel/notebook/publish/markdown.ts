@@ -11,8 +11,16 @@ import type { Pictures } from "./html.ts";
 import type { Picture } from "./images.ts";
 
 /** Code is matched too, only so that what it holds is passed over. */
-const IMAGE =
-  /^(`{3,}|~{3,})[^]*?^\1|(`+)[^\n]*?\2|(!\[[^\]\n]*\]\()(<[^>\n]+>|[^)\s]+)|(<img [^>]*?src=["'])([^"']+)/gm;
+const CODE = /^(`{3,}|~{3,})[^]*?^\1|(`+)[^\n]*?\2/;
+/** What comes before a picture's address: inline, in a tag, or in a reference's definition. */
+const OPENINGS = [
+  /!\[[^\]\n]*\]\(/,
+  /^ {0,3}\[[^\]\n]+\]: *(?=(?:<[^>\n]*|\S*)\.(?:png|jpe?g|gif|svg|webp)\b)/,
+].map(({ source }) => source);
+const IMAGE = new RegExp(
+  `${CODE.source}|(${OPENINGS.join("|")})(<[^>\\n]+>|[^)\\s]+)|(<img [^>]*?src=["']?)((?<=["'])[^"']+|[^"'\\s>]+)`,
+  "gmi",
+);
 
 /** Writes the pictures to `folder`, and gives the text. They are named by their contents, so publishing again overwrites nothing else. */
 export async function markdownOf(

@@ -11,6 +11,7 @@ export interface PublishOptions {
   title?: string;
   anonymize?: boolean;
   hide: string[];
+  keep: string[];
 }
 
 export interface Published {
@@ -30,7 +31,7 @@ export async function publishNotebook(
   let vet = (picture: Picture): Picture => picture;
   if (options.anonymize || options.hide.length > 0) {
     const { anonymize, inPicture } = await import("./anonymize.ts");
-    const result = anonymize(document, options.hide);
+    const result = anonymize(document, options.hide, options.keep);
     ({ document, replaced } = result);
     vet = (picture) => {
       if (!picture.type.includes("svg"))

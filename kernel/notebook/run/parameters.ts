@@ -1,23 +1,44 @@
 /** Sets a notebook's parameters as papermill does: in a new cell, after the one tagged `parameters`. */
+import { TracebookError } from "../../../lib/error.ts";
 import { hasTag, newId, type Notebook } from "../file.ts";
 
 export type Parameter = [name: string, text: string];
 
-/** JSON is a value, unless the default is a string, or it is a number that would not come back as written. */
-function literalFor([name, text]: Parameter, defaults: string): string {
-  const isText = new RegExp(
-    `(?<![\\w$])${name.replaceAll("$", "\\$")}\\s*(:\\s*string\\s*)?=\\s*["'\`]`,
-  ).test(defaults);
+/** By how a default begins. */
+const TYPES: [RegExp, string, (value: unknown) => boolean][] = [
+  [/^(true|false)\b/, "true or false", (value) => typeof value === "boolean"],
+  [/^-?\.?\d[\d_.e+-]*\s*($|[,;/])/m, "a number", (value) => typeof value === "number"],
+  [/^\[/, "a list in JSON, such as [4,8]", Array.isArray],
+];
+
+/** Undefined if it is not JSON, or is a number that would not come back as written. Python's booleans count, for papermill's users. */
+function valueOf(text: string): unknown {
   try {
-    const value: unknown = JSON.parse(text);
+    const value: unknown = JSON.parse(/^(True|False)$/.test(text) ? text.toLowerCase() : text);
     const isLossy =
       typeof value === "number" &&
       (!Number.isFinite(value) || (/^-?\d+$/.test(text) && !Number.isSafeInteger(value)));
-    if (!isText && !isLossy) return JSON.stringify(value);
+    return isLossy ? undefined : value;
   } catch {
-    // It is plain text.
+    return undefined;
   }
-  return JSON.stringify(text);
+}
+
+/** A parameter keeps the type of its default, since "False" in place of false would be true. */
+function literalFor([name, text]: Parameter, defaults: string): string {
+  const declaration = new RegExp(
+    `(?<![\\w$.])${name.replaceAll("$", "\\$")}\\s*(?::[^=\\n]+)?=\\s*(.*)`,
+  );
+  const usual = declaration.exec(defaults)?.[1] ?? "";
+  if (/^["'`]/.test(usual)) return JSON.stringify(text);
+  const value = valueOf(text);
+  const [, wanted, fits] = TYPES.find(([start]) => start.test(usual)) ?? [];
+  if (fits && value !== null && !fits(value))
+    throw new TracebookError(
+      "bad-argument",
+      `--param ${name} must be ${wanted}, as its default is, and not ${JSON.stringify(text)}.`,
+    );
+  return JSON.stringify(value === undefined ? text : value);
 }
 
 /** Gives warnings about names that the notebook does not seem to take. */

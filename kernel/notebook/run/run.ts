@@ -121,8 +121,11 @@ export async function runNotebook(
   checkLanguage(notebook, path);
   for (const warning of injectParameters(notebook, options.param))
     console.error(`Warning: ${warning}`);
-  const code = notebook.cells.filter(({ cell_type }) => cell_type === "code");
-  const cells = code.filter((cell) => cell.source.trim() && !hasTag(cell, "skip-execution"));
+  // A skipped cell keeps its outputs, which may be all there is of an earlier measurement.
+  const code = notebook.cells.filter(
+    (cell) => cell.cell_type === "code" && !hasTag(cell, "skip-execution"),
+  );
+  const cells = code.filter((cell) => cell.source.trim());
   const folder = dirname(resolve(path));
   const kernel = await (options.server
     ? startServerKernel(options.server)

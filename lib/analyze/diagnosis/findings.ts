@@ -102,14 +102,7 @@ const COLUMNS = {
   slices: null,
 } as const;
 
-/**
- * Why the program is slow, the largest `gain` first: `code gain share confidence message remedy source
- * slices`. `gain` is the time in a typical step that the cause accounts for, in microseconds, and so the
- * most that curing it can save. No time is blamed twice. An empty table means that nothing stands out.
- *
- * @example
- * analyze.findings(trace)
- */
+/** `analyze.findings` of one trace. run/either.ts has its public description. */
 export function findings(trace: TraceHandle, options: FindingsOptions = {}): Table {
   const view = checkedView("analyze.findings", trace, options, { rules: null, libraries: null });
   checkLibraries("analyze.findings", options.libraries);

@@ -51,14 +51,7 @@ function splitter(
   return ancestorReader(view, by, libraries);
 }
 
-/**
- * Operators and annotations, counted as PyTorch's `key_averages()` does: `name calls selfCpu
- * totalCpu selfDevice totalDevice`, in microseconds, sorted by `selfDevice` and then `selfCpu`.
- * Self times add up; totals include what a call holds. Device times are null in a CPU-only trace.
- *
- * @example
- * analyze.operators(trace, { by: "source" })
- */
+/** `analyze.operators` of one trace. run/either.ts has its public description. */
 export function operators(trace: TraceHandle, options: OperatorsOptions = {}): Table {
   const view = checkedView("analyze.operators", trace, options, {
     by: OPERATOR_GROUPINGS,

@@ -26,14 +26,7 @@ function hasOtherWork(view: TraceView): boolean {
   return own.length > 0 && all.lastIndexOf(own.at(-1)!) - all.indexOf(own[0]) >= own.length;
 }
 
-/**
- * How each device spent its time: `device span busy idle compute communication memory overlap`, in
- * microseconds. `span` runs from the first start of work to the last end. The others are lengths of
- * unions, so work on several streams at once counts once. `overlap` is compute during communication.
- *
- * @example
- * analyze.gpuTime(trace).derive({ exposed: d => d.communication - d.overlap })
- */
+/** `analyze.gpuTime` of one trace. run/either.ts has its public description. */
 export function gpuTime(trace: TraceHandle, options: GpuTimeOptions = {}): Table {
   const view = checkedView("analyze.gpuTime", trace, options, { by: LANES, rules: null });
   const { by = "device", rules } = options;

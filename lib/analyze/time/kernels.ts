@@ -88,14 +88,7 @@ class Group {
   }
 }
 
-/**
- * GPU kernels by name, the largest total first: `name calls total mean min max stdev share category
- * tensorCores grid block registers sharedBytes blocksPerSm occupancy`. Times are microseconds.
- * Copies and memsets are not kernels.
- *
- * @example
- * analyze.kernels(trace, { by: "category", rules: { moe: /routing|expert/ } })
- */
+/** `analyze.kernels` of one trace. run/either.ts has its public description. */
 export function kernels(trace: TraceHandle, options: KernelsOptions = {}): Table {
   const view = checkedView("analyze.kernels", trace, options, { by: GROUPINGS, rules: null });
   const { by = "name", rules } = options;

@@ -83,14 +83,7 @@ export function stepSplitter(
   };
 }
 
-/**
- * Each step, stretched to the end of the device work that it launched: `step ts dur hostDur`, and
- * the parts that add up to `dur`: `kernel memcpy memset communication runtime dataLoader cpu other`.
- * Each instant counts for the first of those that is active. A trace without steps is one step.
- *
- * @example
- * analyze.steps(trace).rollup({ typical: op.median("dur") })
- */
+/** `analyze.steps` of one trace. run/either.ts has its public description. */
 export function steps(trace: TraceHandle, options: RulesOption = {}): Table {
   const view = checkedView("analyze.steps", trace, options, { rules: null });
   const partsOf = stepSplitter(view, categoryReader("analyze.steps", view.data, options.rules));

@@ -1,7 +1,7 @@
 /** Writes a view as Chrome trace-event JSON, which Perfetto opens and the reader reads back. */
 import { NO_CELL } from "../../model/args.ts";
 import { Kind } from "../../model/kinds.ts";
-import { endOf, type EventColumns, type TraceData } from "../../model/trace-data.ts";
+import { endOf, toNanosecond, type EventColumns, type TraceData } from "../../model/trace-data.ts";
 import { rowsOf, type TraceView } from "../../model/view.ts";
 
 /** Viewers want numbers wherever the text is one. */
@@ -9,14 +9,53 @@ const idJson = (id: string): string => (/^(0|-?[1-9]\d{0,14})$/.test(id) ? id : 
 const timeJson = (key: string, time: number): string =>
   Number.isNaN(time) ? "" : `,"${key}":${time}`;
 
+/** Where a trace goes in a file that it shares with others. */
+export interface Placement {
+  label: string;
+  /** Microseconds to add to its times, and a number to add to its ids. */
+  shift: number;
+  idBase: number;
+  pidFor(pid: string): number;
+}
+
+/** The arguments by which viewers and readers join events. */
+const JOINING =
+  /^(correlation|external id|sequence number|python (parent )?id|wait_on_cuda_event_record_corr_id)$/i;
+
 class Events {
   readonly #data: TraceData;
   readonly #places: string[];
   readonly usedThreads = new Set<number>();
 
-  constructor(data: TraceData) {
+  readonly placement: Placement | undefined;
+
+  constructor(data: TraceData, placement?: Placement) {
     this.#data = data;
-    this.#places = data.threads.map(({ pid, tid }) => `"pid":${idJson(pid)},"tid":${idJson(tid)}`);
+    this.placement = placement;
+    this.#places = data.threads.map(
+      ({ pid, tid }) => `"pid":${this.pidJson(pid)},"tid":${idJson(tid)}`,
+    );
+  }
+
+  pidJson(pid: string): string {
+    return this.placement ? String(this.placement.pidFor(pid)) : idJson(pid);
+  }
+
+  /** An id's JSON, made unlike those of the other traces. */
+  ownId(json: string): string {
+    if (!this.placement || json === "null") return json;
+    const { idBase } = this.placement;
+    return /^\d{1,10}$/.test(json)
+      ? String(idBase + Number(json))
+      : JSON.stringify(`${idBase}:${json.replaceAll('"', "")}`);
+  }
+
+  #argJson(key: string, cell: number, thread: number): string {
+    const json = this.#data.args.json(cell);
+    if (!this.placement) return json;
+    // Every host has a device 0.
+    if (key === "device") return this.pidJson(this.#data.threads[thread].pid);
+    return JOINING.test(key) && json !== "0" && json !== "-1" ? this.ownId(json) : json;
   }
 
   json(
@@ -30,11 +69,13 @@ class Events {
     this.usedThreads.add(columns.thread[row]);
     const members = args
       .entries(columns.args[row])
-      .map(([key, cell]) => `${JSON.stringify(key)}:${args.json(cell)}`);
+      .map(
+        ([key, cell]) => `${JSON.stringify(key)}:${this.#argJson(key, cell, columns.thread[row])}`,
+      );
     return (
       `{"ph":"${phase}","cat":${JSON.stringify(texts[columns.category[row]])},` +
       `"name":${JSON.stringify(texts[columns.name[row]])},${this.#places[columns.thread[row]]}` +
-      `${timeJson("ts", ts)}${more}${members.length ? `,"args":{${members.join(",")}}` : ""}}`
+      `${timeJson("ts", this.placement ? toNanosecond(ts + this.placement.shift) : ts)}${more}${members.length ? `,"args":{${members.join(",")}}` : ""}}`
     );
   }
 }
@@ -44,9 +85,15 @@ function* slicesOf(view: TraceView, events: Events): Generator<string> {
   const parents = new Set(slices.parent.filter((parent) => Number.isNaN(slices.dur[parent])));
   for (const row of rowsOf(view)) {
     if (slices.kind[row] === Kind.async) {
-      yield events.json("b", slices, row, `,"id":${row}`);
+      yield events.json("b", slices, row, `,"id":${events.ownId(String(row))}`);
       if (slices.dur[row] >= 0)
-        yield events.json("e", slices, row, `,"id":${row}`, endOf(slices, row));
+        yield events.json(
+          "e",
+          slices,
+          row,
+          `,"id":${events.ownId(String(row))}`,
+          endOf(slices, row),
+        );
     } else {
       // Only a slice that began and never ended can lack a duration and still hold others.
       yield events.json(
@@ -63,7 +110,10 @@ function* pointsOf(view: TraceView, events: Events): Generator<string> {
   for (const table of ["instants", "counters", "flows"] as const) {
     const points = view.data[table];
     for (const row of rowsOf(view, table)) {
-      const id = points.key[row] === NO_CELL ? "" : `,"id":${view.data.args.json(points.key[row])}`;
+      const id =
+        points.key[row] === NO_CELL
+          ? ""
+          : `,"id":${events.ownId(view.data.args.json(points.key[row]))}`;
       const letter = String.fromCharCode(points.scope[row]);
       const scope = /[a-z]/.test(letter) ? `,"${table === "flows" ? "bp" : "s"}":"${letter}"` : "";
       yield events.json(String.fromCharCode(points.phase[row]), points, row, id + scope);
@@ -71,32 +121,37 @@ function* pointsOf(view: TraceView, events: Events): Generator<string> {
   }
 }
 
-function* namesOf({ threads }: TraceData, used: Set<number>): Generator<string> {
+function* namesOf({ threads }: TraceData, events: Events): Generator<string> {
   const lines = new Set<string>();
-  for (const { pid, tid, name, processName } of threads.filter((_, key) => used.has(key))) {
+  for (const { pid, tid, name, processName } of threads.filter((_, key) =>
+    events.usedThreads.has(key),
+  )) {
     const line = (what: string, thread: string, text: string): string =>
-      `{"ph":"M","name":"${what}_name","pid":${idJson(pid)},"tid":${thread},"args":${JSON.stringify({ name: text })}}`;
-    if (processName !== null) lines.add(line("process", "0", processName));
+      `{"ph":"M","name":"${what}_name","pid":${events.pidJson(pid)},"tid":${thread},"args":${JSON.stringify({ name: text })}}`;
+    const label = events.placement
+      ? `${events.placement.label}: ${processName ?? "process"} ${pid}`
+      : processName;
+    if (label !== null) lines.add(line("process", "0", label));
     if (name !== null) lines.add(line("thread", idJson(tid), name));
   }
   yield* lines;
 }
 
+export function* eventsOf(view: TraceView, placement?: Placement): Generator<string> {
+  const events = new Events(view.data, placement);
+  yield* slicesOf(view, events);
+  yield* pointsOf(view, events);
+  yield* namesOf(view.data, events);
+}
+
 /** Times count from the trace's origin, which becomes the base time, so that doubles hold them exactly. */
 export function* traceEventText(view: TraceView): Generator<string> {
   const { data } = view;
-  const events = new Events(data);
   yield '{"traceEvents":[';
   let separator = "\n";
-  for (const group of [
-    slicesOf(view, events),
-    pointsOf(view, events),
-    namesOf(data, events.usedThreads),
-  ]) {
-    for (const event of group) {
-      yield separator + event;
-      separator = ",\n";
-    }
+  for (const event of eventsOf(view)) {
+    yield separator + event;
+    separator = ",\n";
   }
   const meta = JSON.stringify({ ...data.meta, baseTimeNanoseconds: undefined, tracebookFormat: 1 });
   yield `\n],"baseTimeNanoseconds":${data.origin},${meta.slice(1)}\n`;

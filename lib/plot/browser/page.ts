@@ -1,4 +1,4 @@
-/** The script of a published page: it folds the code, and brings the charts to life. */
+/** The script of a published page: it folds the code, fits tables to paper, and brings the charts to life. */
 import type * as Vega from "vega";
 import type * as VegaLite from "vega-lite";
 
@@ -16,6 +16,15 @@ if (button) {
       code.open = isOpen;
     button.textContent = isOpen ? "Hide code" : "Show code";
   });
+}
+
+/** Of a printed page, in CSS pixels. Paper cannot scroll, so a wider table is shrunk. */
+const PAGE_WIDTH = 690;
+for (const table of document.querySelectorAll<HTMLElement>(".output table")) {
+  const { width } = table.style;
+  table.style.width = "min-content";
+  table.style.setProperty("--fit", String(Math.min(1, PAGE_WIDTH / table.offsetWidth)));
+  table.style.width = width;
 }
 
 const tip = Object.assign(document.createElement("div"), { id: "tip", hidden: true });

@@ -16,7 +16,7 @@ const startText = (nanoseconds: number): string =>
   formatQuantity(nanoseconds / 1000, "microseconds");
 
 export function barFacts(
-  { bars, texts, argStart, args, launch }: TimelineData,
+  { bars, texts, argStart, args, launch, idStride = Infinity }: TimelineData,
   bar: number,
   inFull: boolean,
 ): Fact[] {
@@ -39,8 +39,9 @@ export function barFacts(
     ...when,
   ];
   if (!inFull) return facts;
-  facts.splice(1, 0, ["id", String(id[bar])]);
-  if (launch[bar] >= 0) facts.push(["launch", String(launch[bar])]);
+  const ownId = (given: number): string => String(given % idStride);
+  facts.splice(1, 0, ["id", ownId(id[bar])]);
+  if (launch[bar] >= 0) facts.push(["launch", ownId(launch[bar])]);
   for (let i = argStart[bar]; i < argStart[bar + 1]; i += 2)
     facts.push([texts[args[i]], texts[args[i + 1]]]);
   return facts;

@@ -40,6 +40,8 @@ export interface TimelineData {
   bands: Float64Array;
   /** Slices shorter than this are merged. It is 0 if none is. */
   mergedBelow: number;
+  /** With several traces, an id here is that in its own trace plus a multiple of this. */
+  idStride?: number;
 }
 
 /** The bars of a lane from the last that starts before a time. */

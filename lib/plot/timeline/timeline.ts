@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import { checkedView } from "../../analyze/core/call.ts";
 import { firstPassing, startNs } from "../../analyze/core/intervals.ts";
 import { countOf, formatTime } from "../../display/format.ts";
+import { firstId } from "../../model/trace-data.ts";
 import type { TraceHandle, TraceView } from "../../model/view.ts";
 import { windowOf } from "../../model/window.ts";
 import { drawTimeline, placeTracks } from "../drawing/draw-timeline.ts";
@@ -11,6 +12,7 @@ import { legendOf } from "../paints.ts";
 import type { Still } from "../still.ts";
 import { TimelineSource } from "./build.ts";
 import { highlightOf, type Highlight, type Highlighted } from "./highlight.ts";
+import { stacked } from "./stack.ts";
 import { MOST_LANES } from "./tracks.ts";
 
 export interface TimelineOptions {
@@ -74,14 +76,71 @@ function highlightNote(source: TimelineSource, { marks, bands, isThinned }: High
   return `${countOf(count, "part")} highlighted${marks.length > count ? `; ${marks.length - count} more are outside this window` : ""}.`;
 }
 
+/** Times, `from` and `to` included, count from the earliest origin. */
+function ofSeveral(traces: readonly TraceHandle[], options: TimelineOptions): Figure {
+  const views = traces.map((trace) =>
+    checkedView("plot.timeline of several traces", trace, options, {
+      step: null,
+      steps: null,
+      from: null,
+      to: null,
+    }),
+  );
+  const origin = views.reduce(
+    (first, { data }) => (data.origin < first ? data.origin : first),
+    views[0]?.data.origin ?? 0n,
+  );
+  const parts = views.map((view) => {
+    const shift = Number(view.data.origin - origin);
+    const [from, to] = [options.from, options.to].map((time) =>
+      time === undefined ? time : time - shift / 1000,
+    );
+    const rank =
+      view.data.rank ?? (view.data.meta.distributedInfo as { rank?: number } | undefined)?.rank;
+    const label = Number.isInteger(rank) ? `Rank ${rank}` : basename(view.data.path);
+    return { label, shift, source: new TimelineSource(windowFor(view, { ...options, from, to })) };
+  });
+  const title = `Timeline of ${parts.map(({ label }) => label).join(", ") || "no trace"}`;
+  const shown = parts.filter(({ source }) => source.extent);
+  if (shown.length === 0)
+    return new Figure({ title, notes: ["This selection is empty."], legend: [], picture: null });
+  const stride = Math.max(...views.map(({ data }) => firstId(data, "flows")));
+  const none = { marks: null, bands: new Float64Array(), isThinned: false };
+  for (let most = IN_FULL / shown.length; ; most /= 2) {
+    const data = stacked(
+      shown.map((part) => ({ ...part, data: part.source.data(Math.floor(most), none) })),
+      stride,
+    );
+    const stored = storedForm(data);
+    if (stored.length > MOST_STORED && most > 100) continue;
+    const notes = [
+      "They share one clock. A slice's id is that in its own trace.",
+      data.mergedBelow > 0 &&
+        `Slices under ${formatTime(data.mergedBelow / 1000)} are merged into blocks; a step, or from and to, shows them in full.`,
+    ];
+    return new Figure({
+      title,
+      notes,
+      legend: legendOf(data.bars.paint),
+      picture: { still: stillOf(data), script: "timeline", stored },
+    });
+  }
+}
+
 /**
  * An interactive timeline of threads, streams and counters. Click it, and then zoom with the wheel
- * or W and S, and pan by dragging or with A and D. Click a slice for its arguments and `id`.
+ * or W and S, and pan by dragging or with A and D. Click a slice for its arguments and `id`. A list of
+ * traces, such as some ranks of a Run, is drawn one above another.
  *
  * @example
  * plot.timeline(trace, { step: 5, highlight: analyze.criticalPath(trace, { step: 5 }) })
  */
-export function timeline(trace: TraceHandle, options: TimelineOptions = {}): Figure {
+export function timeline(
+  given: TraceHandle | readonly TraceHandle[],
+  options: TimelineOptions = {},
+): Figure {
+  if (Array.isArray(given)) return ofSeveral(given, options);
+  const trace = given as TraceHandle;
   const known = { step: null, steps: null, slice: null, from: null, to: null, highlight: null };
   const view = windowFor(checkedView("plot.timeline", trace, options, known), options);
   const title = `Timeline of ${[basename(view.data.path), ...view.derivation].join(", ")}`;

@@ -1,4 +1,5 @@
 /** Turns the PTX of a kernel, and of the functions that it calls, into what the native module runs. */
+import { entryOf } from "../../../analyze/core/groups.ts";
 import { splitList } from "../../cuda/signature.ts";
 import { literalBits, mnemonicOf, type Mnemonic } from "./mnemonics.ts";
 import {
@@ -12,12 +13,11 @@ import {
   type Instruction,
   type Simulation,
 } from "./native.ts";
-import { orderBlocks } from "./order.ts";
+import { arranged, dropUnusedElements } from "./passes.ts";
 import type { PtxFunction, Statement, Variable } from "./ptx.ts";
-import { Packing, Unsupported, type Variables } from "./variables.ts";
+import { Packing, RESERVED, Unsupported, type Variables } from "./variables.ts";
 
 const WITHOUT_OUTPUT = /^(st|syncwarp|fence|nop|ret|exit|trap)$/;
-const ENDS_BLOCK = /^(bra|brx|ret|exit|trap)$/;
 const SYSTEM_CALLS: Record<string, string> = { vprintf: "printf", __assertfail: "assert" };
 const [MOST_BYTES_AN_ACCESS, FRAME_ALIGNMENT] = [16, 16];
 
@@ -28,6 +28,8 @@ export interface Refusal {
 
 interface Routine {
   source: PtxFunction;
+  /** For a library's function, the line that calls it. Each such line has its own copy. */
+  line: number | null;
   frame: Packing;
   registers: Map<string, number>;
   /** Its positions count from its own start, until all are joined. */
@@ -36,33 +38,6 @@ interface Routine {
 
 const itemsOf = (text: string): string[] =>
   /^[{(]/.test(text) ? splitList(text.slice(1)) : text.split("|");
-
-/** Puts the blocks in order, drops those that cannot be reached, and renumbers the positions. */
-function arranged(code: Instruction[]): Instruction[] {
-  const isEnd = ({ op }: Instruction): boolean => ENDS_BLOCK.test(op);
-  const starts = [
-    ...new Set([0, ...code.flatMap((one) => (isEnd(one) ? [one.next, ...one.targets] : []))]),
-  ]
-    .filter((at) => at < code.length)
-    .sort((a, b) => a - b);
-  const blockAt = new Map(starts.map((start, block) => [start, block]));
-  const blocks = starts.map((start, block) => code.slice(start, starts[block + 1]));
-  const successors = blocks.map((block) => {
-    const last = block.at(-1)!;
-    const fallsThrough = !isEnd(last) || last.guard !== NO_OPERAND;
-    return [...(fallsThrough ? [last.next] : []), ...(isEnd(last) ? last.targets : [])].map((at) =>
-      blockAt.get(at)!,
-    );
-  });
-  const ordered = orderBlocks(successors).flatMap((block) => blocks[block]);
-  const positions = new Map(ordered.map((one, position) => [one, position]));
-  for (const [position, one] of ordered.entries()) {
-    const isFinal = isEnd(one) && one.guard === NO_OPERAND;
-    one.targets = one.targets.map((at) => positions.get(code[at])!);
-    one.next = isFinal ? position + 1 : positions.get(code[one.next])!;
-  }
-  return ordered;
-}
 
 export class Decoder {
   readonly refusals: Refusal[] = [];
@@ -81,7 +56,7 @@ export class Decoder {
   decode(
     entry: string,
   ): Pick<Simulation, "code" | "constants" | "registers" | "mostFrame" | "entryFrame"> {
-    const first = this.#routineOf(entry);
+    const first = this.#routineOf(entry, null);
     // The map grows as calls are met.
     for (const routine of this.#routines.values()) {
       const { statements } = routine.source;
@@ -94,9 +69,15 @@ export class Decoder {
       };
       routine.code = arranged(
         [...statements, closing].map((statement, at) =>
-          this.#attempt(statement, at, routine, routine === first),
+          this.#attempt(
+            { ...statement, line: statement.line ?? routine.line },
+            at,
+            routine,
+            routine === first,
+          ),
         ),
       );
+      dropUnusedElements(routine.code);
     }
     const routines = [...this.#routines.values()];
     const code = routines.flatMap((routine) => routine.code);
@@ -124,15 +105,21 @@ export class Decoder {
     };
   }
 
-  #routineOf(name: string): Routine {
+  #routineOf(name: string, caller: number | null): Routine {
     const source = this.#functions.get(name);
     if (!source)
       throw new Unsupported(
         name.startsWith("%") ? "a call through a pointer" : `a call of ${name}`,
       );
-    if (!this.#routines.has(name))
-      this.#routines.set(name, { source, frame: new Packing(), registers: new Map(), code: [] });
-    return this.#routines.get(name)!;
+    const line = source.statements.some((one) => one.line !== null) ? null : caller;
+    const blank = (): Routine => ({
+      source,
+      line,
+      frame: new Packing(),
+      registers: new Map(),
+      code: [],
+    });
+    return entryOf(this.#routines, `${name} ${line}`, blank);
   }
 
   #constant(value: bigint): number {
@@ -189,6 +176,8 @@ export class Decoder {
         return operand(REGISTER, routine.registers.get(key)!);
       }
       if (SPECIALS.includes(text)) return operand(SPECIAL, SPECIALS.indexOf(text));
+      if (text === "%reserved_smem_offset_1")
+        return this.#constant(this.#variables.addressOf(RESERVED));
       const bits = literalBits(text, made.from);
       if (bits === null) throw new Unsupported(`${mnemonic} with ${text}`);
       return this.#constant(bits);
@@ -225,7 +214,7 @@ export class Decoder {
           op: SYSTEM_CALLS[name],
           arguments: offsets(itemsOf(given)).map((from) => [from, 0, 0]),
         };
-      const callee = this.#routineOf(name);
+      const callee = this.#routineOf(name, made.line);
       const placed = (variable: Variable): number => callee.frame.offsetOf(variable);
       const { parameters, results: returned } = callee.source;
       made.arguments = offsets(itemsOf(given)).map((from, i) => [

@@ -19,7 +19,7 @@ const FORMS: [string, string, string][] = [
   ["bfind", "shiftamt", INTEGER],
   ["dp4a", "", "[us]32\\.[us]32"],
   ["and|or|xor|not", "", `(pred|${BITS})`],
-  ["cnot|popc|clz|brev|bfi|prmt|lop3|shl", "", BITS],
+  ["cnot|popc|clz|brev|bfi|prmt|fns|lop3|shl", "", BITS],
   ["shr", "", `(${BITS}|${INTEGER})`],
   ["bmsk|szext", "wrap|clamp", "[bus]32"],
   ["shf", "l|r|wrap|clamp", "b32"],

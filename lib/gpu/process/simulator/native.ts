@@ -53,6 +53,8 @@ export interface GlobalRegion {
 }
 
 export interface SharedRegion {
+  /** It is zeros when a block starts. */
+  isCleared?: boolean;
   name: string;
   start: number;
   bytes: number;

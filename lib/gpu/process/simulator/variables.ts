@@ -29,7 +29,22 @@ export class Packing {
   }
 }
 
-const shownName = ({ name }: Variable): string => native().demangle(name).split("::").at(-1)!;
+const shownName = ({ name }: Variable): string =>
+  native()
+    .demangle(name.replace(/(_\$_\d+)+$/, ""))
+    .split("::")
+    .at(-1)!;
+
+/** The driver adds this to every block, and cooperative groups keep their scratch space in it. */
+export const RESERVED: Variable = {
+  name: "the reserved shared memory",
+  space: "shared",
+  type: "b8",
+  bytes: 1024,
+  alignment: 128,
+  isUnsized: false,
+  initial: null,
+};
 
 export class Variables {
   /** The first is all the `extern __shared__` arrays, whose size each launch gives. */
@@ -69,7 +84,12 @@ export class Variables {
       throw new Unsupported(`more than ${MOST_SHARED_REGIONS} shared variables`);
     const start = this.#packing.offsetOf(variable);
     return sharedAddress(
-      this.shared.push({ name: shownName(variable), start, bytes: variable.bytes }) - 1,
+      this.shared.push({
+        name: shownName(variable),
+        start,
+        bytes: variable.bytes,
+        isCleared: variable === RESERVED,
+      }) - 1,
     );
   }
 

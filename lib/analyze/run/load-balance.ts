@@ -1,0 +1,92 @@
+import { checkChoice, checkOptions } from "../../error.ts";
+import { runOf, type RunData, type RunHandle } from "../../model/run-data.ts";
+import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import { TIME } from "../core/call.ts";
+import { entryOf, groupBy } from "../core/groups.ts";
+import { largest, median, ratio, sumOf } from "../core/statistics.ts";
+import { rankSteps } from "./ranks.ts";
+import { unpacked } from "./summarise.ts";
+
+/** Waiting shows in these, so they are longest on the ranks that are not to blame. */
+const WAITS =
+  /^(nccl|gloo|mpi|ucc|xccl):|^(c10d|_c10d_functional)::|^record_param_comms|^ProfilerStep/;
+
+/** For each name, a time in a mean step of each rank, in the order of `ranks`. */
+export function timesByName(
+  run: RunData,
+  table: "kernels" | "operators",
+  column: string,
+): { ranks: number[]; times: Map<string, Float64Array> } {
+  const byRank = [...groupBy(run.members, ({ rank }) => rank)];
+  const times = new Map<string, Float64Array>();
+  for (const [i, [, members]] of byRank.entries()) {
+    const steps = sumOf(members, ({ summary }) => summary.steps.length) || 1;
+    for (const row of members.flatMap(({ summary }) => unpacked(summary, table).rows)) {
+      if (row.category === "communication" || WAITS.test(row.name as string)) continue;
+      entryOf(times, row.name as string, () => new Float64Array(byRank.length))[i] +=
+        Number(row[column]) / steps;
+    }
+  }
+  return { ranks: byRank.map(([rank]) => rank), times };
+}
+
+export const medianOfOthers = (values: ArrayLike<number>, own: number): number =>
+  median(Array.from(values).filter((_, i) => i !== own)) ?? values[own];
+
+/**
+ * How evenly work is shared: `rank compute work ratio`, medians over steps. `work` is the step less its
+ * exposed communication. `by: "kernel"` or `"operator"` gives what differs most between ranks, a step:
+ * `name min median max rank excess`, where `rank` has the `max`.
+ *
+ * @example
+ * analyze.loadBalance(run, { by: "kernel" })
+ */
+export function loadBalance(
+  run: RunHandle,
+  options: { by?: "rank" | "kernel" | "operator" } = {},
+): Table {
+  const data = runOf(run, "analyze.loadBalance");
+  checkOptions("analyze.loadBalance", options, ["by"]);
+  const { by = "rank" } = options;
+  checkChoice("analyze.loadBalance: by", by, ["rank", "kernel", "operator"]);
+  if (by === "rank") {
+    const rows = Array.from(
+      groupBy(rankSteps(data), ({ member }) => member.rank),
+      ([rank, steps]) => ({
+        rank,
+        compute: median(steps.map(({ compute }) => compute)),
+        work: median(steps.map(({ dur, exposed }) => dur - exposed))!,
+      }),
+    );
+    const typical = median(rows.map(({ work }) => work));
+    return tableOfRows(
+      rows.map((row) => ({ ...row, ratio: ratio(row.work, typical) })),
+      { rank: null, compute: TIME, work: TIME, ratio: null },
+    );
+  }
+  const { ranks, times } =
+    by === "kernel"
+      ? timesByName(data, "kernels", "total")
+      : timesByName(data, "operators", "selfCpu");
+  const rows = Array.from(times, ([name, own]) => {
+    const slowest = largest(own.keys(), (i) => own[i])!;
+    const [min, max] = [own.reduce((a, b) => Math.min(a, b)), own[slowest]];
+    return {
+      name,
+      min,
+      median: median(own),
+      max,
+      rank: ranks[slowest],
+      excess: max - medianOfOthers(own, slowest),
+    };
+  });
+  return withNote(
+    tableOfRows(
+      rows.sort((a, b) => b.excess - a.excess),
+      { name: null, min: TIME, median: TIME, max: TIME, rank: null, excess: TIME },
+    ),
+    rows.length === 0 && by === "kernel"
+      ? 'This run has no kernels. Try by: "operator".'
+      : "Communication is left out. excess is over the median of the other ranks.",
+  );
+}

@@ -1,0 +1,89 @@
+import { checkOptions } from "../../error.ts";
+import {
+  runOf,
+  type Member,
+  type RunData,
+  type RunHandle,
+  type StepBreakdown,
+} from "../../model/run-data.ts";
+import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import { toNanosecond } from "../../model/trace-data.ts";
+import { TIME } from "../core/call.ts";
+import { cached } from "../core/groups.ts";
+import { measurer, subtract, UnionBuilder, type Intervals } from "../core/intervals.ts";
+import { matchingOf, startOf } from "./matching.ts";
+
+export interface RankStep extends StepBreakdown {
+  member: Member;
+  /** Null where the step has no matched collective. */
+  transfer: number | null;
+  wait: number | null;
+}
+
+function unionOf(pairs: number[][]): Intervals {
+  const union = new UnionBuilder();
+  for (const [from, to] of pairs.sort((a, b) => a[0] - b[0])) union.add(from, to);
+  return union.intervals;
+}
+
+export const rankSteps = cached((run: RunData): RankStep[] => {
+  const { matchOf } = matchingOf(run);
+  return run.members.flatMap((member) => {
+    const matched = member.summary.collectives.filter((one) => matchOf.has(one));
+    const all = unionOf(matched.map(({ ts, dur }) => [ts, ts + dur]));
+    const moving = unionOf(
+      matched.map((one) => [one.ts + one.dur - matchOf.get(one)!.transfer, one.ts + one.dur]),
+    );
+    const [transferIn, waitIn] = [moving, subtract(all, moving)].map(measurer);
+    return member.summary.steps.map((step) => {
+      const [transfer, wait] = [transferIn, waitIn].map((measure) =>
+        toNanosecond(measure(step.ts, step.ts + step.dur)),
+      );
+      return {
+        ...step,
+        member,
+        ...(transfer + wait > 0 ? { transfer, wait } : { transfer: null, wait: null }),
+      };
+    });
+  });
+});
+
+/**
+ * Each rank's steps: `rank span step ts dur compute communication overlap rest exposed transfer wait`.
+ * `compute` and `communication` each include `overlap`, and `rest` is neither. `ts` is on the run's clock.
+ *
+ * @example
+ * analyze.ranks(run).groupby("rank").rollup({ wait: op.median("wait") })
+ */
+export function ranks(run: RunHandle, options: Record<string, never> = {}): Table {
+  const data = runOf(run, "analyze.ranks");
+  checkOptions("analyze.ranks", options, []);
+  const rows = rankSteps(data).map((row) => ({
+    ...row,
+    rank: row.member.rank,
+    span: row.member.span,
+    ts: toNanosecond(row.ts + startOf(data, row.member)),
+    rest: toNanosecond(row.dur - row.compute - row.communication + row.overlap),
+  }));
+  const times = [
+    "ts",
+    "dur",
+    "compute",
+    "communication",
+    "overlap",
+    "rest",
+    "exposed",
+    "transfer",
+    "wait",
+  ];
+  return withNote(
+    tableOfRows<string>(rows, {
+      rank: null,
+      span: null,
+      step: null,
+      ...Object.fromEntries(times.map((name) => [name, TIME] as const)),
+    }),
+    data.members.some(({ summary }) => !summary.hasKernels) &&
+      "With no kernels, compute is any operator or annotation, even one that is waiting. exposed is communication with no operator running.",
+  );
+}

@@ -1,0 +1,107 @@
+import { TracebookError } from "../error.ts";
+import type { HealthRow } from "./health.ts";
+
+/** Times are microseconds since the file's own origin. */
+export interface StepBreakdown {
+  step: number;
+  ts: number;
+  dur: number;
+  /** Each includes `overlap`. */
+  compute: number;
+  communication: number;
+  overlap: number;
+  /** Communication with no kernel running, or on a CPU no operator. */
+  exposed: number;
+}
+
+export interface Collective {
+  /** Such as "all_reduce". */
+  name: string;
+  /** The process group's name, or else the back end's. */
+  group: string;
+  /** Tells apart groups that share a name. */
+  members: string | null;
+  size: number | null;
+  step: number | null;
+  ts: number;
+  dur: number;
+  bytes: number | null;
+}
+
+export const SUMMARY_TABLES = ["steps", "gpuTime", "kernels", "operators", "findings"] as const;
+export type SummaryTable = (typeof SUMMARY_TABLES)[number];
+
+/** All that a Run keeps of one file. */
+export interface Summary {
+  /** Nanoseconds, as decimal text. */
+  origin: string;
+  length: number;
+  rank: number | null;
+  worldSize: number | null;
+  /** Whether it is in a process group that leaves some ranks out. */
+  hasSubgroups: boolean;
+  hasSteps: boolean;
+  hasKernels: boolean;
+  warnings: string[];
+  steps: StepBreakdown[];
+  collectives: Collective[];
+  /** Each is gzipped JSON in base64, which stays so until it is asked for. */
+  tables: Record<SummaryTable, string>;
+}
+
+export interface Member {
+  path: string;
+  shownPath: string;
+  rank: number;
+  worker: string | null;
+  span: number;
+  /** Its origin, in microseconds since the run's, by its own clock. */
+  start: number;
+  summary: Summary;
+}
+
+export interface RunData {
+  name: string;
+  origin: bigint;
+  /** By span, and then by rank. */
+  members: Member[];
+  health: HealthRow[];
+  withSteps: RegExp | undefined;
+}
+
+const contents = new WeakMap<object, RunData>();
+
+/** What analyses take. The public Run extends it. */
+export class RunHandle {
+  /** Stops TypeScript from taking any object for a run. */
+  declare private readonly isRun: true;
+
+  /** @internal */
+  constructor(data: RunData) {
+    contents.set(this, data);
+  }
+}
+
+export function runOf(run: RunHandle, call: string): RunData {
+  const data = contents.get(run);
+  if (data) return data;
+  throw new TracebookError(
+    "bad-argument",
+    `${call} needs a Run. Get one from await loadRun(folder).`,
+  );
+}
+
+/** "0–3, 7", cut short if it is long. */
+export function rangesText(numbers: number[]): string {
+  const ranges: number[][] = [];
+  for (const number of [...new Set(numbers)].sort((a, b) => a - b)) {
+    if (ranges.at(-1)?.at(-1) === number - 1) ranges.at(-1)![1] = number;
+    else ranges.push([number]);
+  }
+  return (
+    ranges
+      .slice(0, 20)
+      .map((range) => range.join("–"))
+      .join(", ") + (ranges.length > 20 ? " and more" : "")
+  );
+}

@@ -1,0 +1,50 @@
+/** Finds a run's files. */
+import { stat } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { TracebookError } from "../error.ts";
+import { findInputFile, type InputFile } from "../formats/input-file.ts";
+import { resolvePath } from "../paths.ts";
+
+export type RunSource = string | URL | readonly (string | URL)[];
+
+export interface Unreadable {
+  shownPath: string;
+  message: string;
+}
+
+const TRACES = "**/*.{json,json.gz,sqlite}";
+
+async function pathsFor(given: string | URL): Promise<string[]> {
+  const { path, shownPath } = resolvePath(given);
+  const stats = await stat(path).catch(() => undefined);
+  if (stats ? !stats.isDirectory() : !/[*?[{]/.test(shownPath)) return [shownPath];
+  const { glob } = await import("tinyglobby");
+  if (stats) return (await glob(TRACES, { cwd: path })).map((name) => join(shownPath, name));
+  const found = await glob(shownPath.startsWith("~") ? path : shownPath, { absolute: true });
+  return found.map((one) => (/^[/~]/.test(shownPath) ? one : relative(".", one)));
+}
+
+export async function findFiles(
+  source: RunSource,
+): Promise<{ files: InputFile[]; unreadable: Unreadable[] }> {
+  const given = [source].flat();
+  const paths = (await Promise.all(given.map(pathsFor)))
+    .flat()
+    .sort(new Intl.Collator("en", { numeric: true }).compare);
+  if (paths.length === 0) {
+    const where = given.length > 0 ? `in ${given.join(", ")}` : "in an empty list";
+    throw new TracebookError(
+      "file-not-found",
+      `There is no trace ${where}. A run is a folder, a pattern or a list of .json and .json.gz files.`,
+    );
+  }
+  const files = new Map<string, InputFile>();
+  const unreadable: Unreadable[] = [];
+  for (const shownPath of paths) {
+    await findInputFile(shownPath).then(
+      (file) => files.set(file.path, file),
+      ({ message }: Error) => unreadable.push({ shownPath, message }),
+    );
+  }
+  return { files: [...files.values()], unreadable };
+}

@@ -1,0 +1,94 @@
+/** Summarises on this machine's cores, as many files at once as the memory allows. */
+import { fork, type ChildProcess } from "node:child_process";
+import { closeSync, openSync, readSync } from "node:fs";
+import { availableParallelism, freemem, totalmem } from "node:os";
+import { join } from "node:path";
+import { sumOf } from "../analyze/core/statistics.ts";
+import type { InputFile } from "../formats/input-file.ts";
+import type { Scope } from "../os/scope.ts";
+import { packageRoot } from "../package.ts";
+import { keep, perform, type Outcome, type Task } from "./task.ts";
+
+export const WORKER = join(packageRoot, "dist/lib/run/worker.js");
+/** What a worker takes before it reads anything. */
+const WORKER_BYTES = 150e6;
+/** With less than this to read, starting workers would take longer than the work. */
+const WORTH_WORKERS = 150e6;
+/** gzip's own note of the size wraps at 4 GB. No trace packs worse than this. */
+const LEAST_PACKING = 5;
+
+/** A trace and its analyses take about as much memory as its text. */
+function unpackedSize({ path, bytes }: InputFile): number {
+  if (!path.endsWith(".gz") || bytes < 4) return bytes;
+  const trailer = Buffer.alloc(4);
+  try {
+    const fd = openSync(path, "r");
+    readSync(fd, trailer, 0, 4, bytes - 4);
+    closeSync(fd);
+  } catch {
+    // Reading it will say what is wrong.
+  }
+  return Math.max(LEAST_PACKING * bytes, Math.min(trailer.readUInt32LE(), 100 * bytes));
+}
+
+const usualBudget = (): number =>
+  Math.min(
+    process.platform === "linux" ? freemem() : totalmem(),
+    process.constrainedMemory() || Infinity,
+  ) / 2;
+
+/** Null if the worker ends first, as it may for lack of memory. */
+function ask(worker: ChildProcess, task: Task, threads: number): Promise<Outcome | null> {
+  return new Promise((resolve) => {
+    const settle = (outcome: Outcome | null): void => (
+      void worker.removeAllListeners(),
+      resolve(outcome)
+    );
+    worker
+      .on("message", settle)
+      .on("exit", () => settle(null))
+      .on("error", () => settle(null));
+    worker.send({ task, threads }, (error) => error && settle(null));
+  });
+}
+
+export async function summariseHere(
+  tasks: Task[],
+  budget = usualBudget(),
+  scope: Scope,
+  done: (task: Task, outcome: Outcome) => void,
+): Promise<void> {
+  const sizes = tasks.map(({ file }) => unpackedSize(file));
+  const need = WORKER_BYTES + sizes.reduce((most, size) => Math.max(most, size), 0);
+  const cores = availableParallelism();
+  const count = Math.max(1, Math.min(cores, tasks.length, Math.floor(budget / need)));
+  const isSmall = sumOf(sizes, Number) < WORTH_WORKERS;
+  let next = 0;
+  const lane = async (): Promise<void> => {
+    let worker: ChildProcess | undefined;
+    scope.defer(() => worker?.kill("SIGKILL"));
+    while (next < tasks.length) {
+      scope.signal.throwIfAborted();
+      const task = tasks[next++];
+      if (!isSmall)
+        worker ??= fork(WORKER, {
+          execArgv: ["--expose-gc"],
+          stdio: ["ignore", "ignore", "inherit", "ipc"],
+        });
+      const outcome = await (worker
+        ? ask(worker, task, Math.ceil(cores / count))
+        : perform(task, scope.signal));
+      scope.signal.throwIfAborted();
+      if (outcome === null) worker = undefined;
+      // A cache that cannot be written only costs time.
+      else if (typeof outcome !== "string") await keep(task, outcome).catch(() => {});
+      done(
+        task,
+        outcome ??
+          `Cannot read ${task.file.shownPath}: its process ended, perhaps for lack of memory.`,
+      );
+    }
+    worker?.kill("SIGKILL");
+  };
+  await Promise.all(Array.from({ length: isSmall ? 1 : count }, lane));
+}

@@ -1,0 +1,106 @@
+/** Writes a whole run, with one trace in memory at a time. */
+import { randomUUID } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { mkdir, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
+import { startOf } from "../analyze/run/matching.ts";
+import { inBlocks, writeAtomically } from "../atomic-write.ts";
+import { TracebookError } from "../error.ts";
+import { eventsOf } from "../formats/trace-event/write.ts";
+import { slicesTable } from "../model/event-tables.ts";
+import type { Member, RunData } from "../model/run-data.ts";
+import { toNanosecond } from "../model/trace-data.ts";
+import type { TraceView } from "../model/view.ts";
+import { resolvePath } from "../paths.ts";
+
+type Load = (member: Member) => Promise<TraceView>;
+
+/** Above any id that a profiler counts up to. */
+const ID_STRIDE = 2 ** 32;
+
+export function saveMerged(
+  run: RunData,
+  path: string | URL,
+  load: Load,
+  signal: AbortSignal,
+): Promise<void> {
+  const pids = new Map<string, number>();
+  async function* text(): AsyncGenerator<string> {
+    yield '{"traceEvents":[';
+    let separator = "\n";
+    for (const [i, member] of run.members.entries()) {
+      const pidFor = (pid: string): number => {
+        const key = `${member.rank} ${pid}`;
+        return pids.get(key) ?? pids.set(key, pids.size + 1).size;
+      };
+      const events = eventsOf(await load(member), {
+        label: `Rank ${member.rank}`,
+        shift: startOf(run, member),
+        idBase: (i + 1) * ID_STRIDE,
+        pidFor,
+      });
+      const separated = function* (): Generator<string> {
+        for (const event of events) {
+          yield separator + event;
+          separator = ",\n";
+        }
+      };
+      yield* inBlocks(separated());
+    }
+    yield `\n],"baseTimeNanoseconds":${run.origin},"tracebookFormat":1}\n`;
+  }
+  const packing = /\.gz$/i.test(String(path)) ? [createGzip()] : [];
+  return writeAtomically(path, (draft) =>
+    pipeline([text(), ...packing, createWriteStream(draft)] as never, { signal }),
+  );
+}
+
+/** In Hive's layout, where a folder's name is a column. */
+export async function savePartitioned(
+  run: RunData,
+  given: string | URL,
+  load: Load,
+  signal: AbortSignal,
+): Promise<void> {
+  const { path, shownPath } = resolvePath(given);
+  const draft = join(dirname(path), `.tracebook-${randomUUID()}`);
+  const refusal = (cause: string): Error =>
+    new TracebookError("unwritable", `Cannot write ${shownPath}: ${cause}. Nothing was changed.`);
+  await mkdir(path).catch(({ code }: NodeJS.ErrnoException) => {
+    throw refusal(
+      code === "EEXIST"
+        ? "it exists, and a folder is never replaced"
+        : `its folder is missing or read-only (${code})`,
+    );
+  });
+  try {
+    for (const member of run.members) {
+      const view = await load(member);
+      const shift = startOf(run, member);
+      const ts = view.data.slices.ts.map((time) => toNanosecond(time + shift));
+      const moved = slicesTable({
+        ...view,
+        data: { ...view.data, slices: { ...view.data.slices, ts } },
+      });
+      const folder = join(draft, `rank=${member.rank}`);
+      await mkdir(folder, { recursive: true });
+      // With a unit, a column that one rank leaves empty has the type that it has on the others.
+      const counts = Object.fromEntries(
+        ["step", "device", "stream", "launch", "operator", "parent"].map((name) => [
+          name,
+          "count" as const,
+        ]),
+      );
+      await moved
+        .derive({ span: String(member.span) })
+        .withUnits(counts)
+        .save(join(folder, `span-${member.span}.parquet`), { signal });
+    }
+    await rename(draft, path);
+  } catch (error) {
+    for (const made of [draft, path]) await rm(made, { recursive: true, force: true });
+    throw error;
+  }
+}

@@ -1,0 +1,272 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { seeded } from "../../../lib/bench/random.ts";
+import { analyze, loadRun, plot } from "../../../lib/index.ts";
+import { BYTES, jobFolder, TRANSFER, withSlowRank, type Job } from "../../support/jobs.ts";
+import { describeWith, TRACES } from "../../support/needs.ts";
+import { expectFigures, jsonIn } from "../../support/peers.ts";
+import { normal } from "../../support/synthetic.ts";
+import { rows } from "../../support/traces.ts";
+
+const runOf = (job: Job) => loadRun(jobFolder(job), { cache: false });
+const corpusRun = (name: string) => loadRun(join(TRACES.path, name), { cache: false });
+
+/** Two pairs that share tensors, and two that share data. No group has every rank. */
+const GRID = [
+  [0, 1],
+  [2, 3],
+  [0, 2],
+  [1, 3],
+].map((members, i) => ({ name: String(i), members }));
+
+describe("one clock", () => {
+  test.for([undefined, GRID])(
+    "recovers planted offsets, from nanoseconds to seconds",
+    async (groups) => {
+      const planted = [0, 0.25, -7300, 4e6];
+      const run = await runOf({ groups, offset: (rank) => planted[rank], work: withSlowRank(2) });
+      expect(run.ranks.array("offset")).toEqual(planted);
+      expect(rows(run.health, "code count")).toEqual([["clock-offset", 2]]);
+      const starts = rows(analyze.ranks(run), "step ts").filter(([step]) => step === 1);
+      expect(new Set(starts.map(([, ts]) => ts)).size).toBe(1);
+      const traces = await Promise.all(planted.map((_, rank) => run.trace(rank)));
+      expect(new Set(traces.map(({ origin }) => origin)).size).toBe(1);
+    },
+  );
+
+  test("without collectives the offset is unknown", async () => {
+    const run = await runOf({ groups: [] });
+    expect(run.ranks.array("offset")).toEqual([0, null, null, null]);
+    expect(rows(run.health, "code count")).toEqual([["unaligned-clock", 3]]);
+    expect(analyze.stragglers(run).note).toContain("no collective is matched");
+  });
+});
+
+describe("collectives", () => {
+  test.for<[string, string, number]>([
+    ["allreduce", "all_reduce", (2 * 3) / 4],
+    ["_allgather_base", "all_gather", 3 / 4],
+    ["_reduce_scatter_base", "reduce_scatter", 3 / 4],
+    ["all_to_allv", "all_to_all", 3 / 4],
+  ])(
+    "%s splits into transfer and wait, with nccl-tests' rates",
+    async ([collective, name, factor]) => {
+      const run = await runOf({
+        groups: [{ name: "0", members: [0, 1, 2, 3], collective }],
+        work: withSlowRank(2),
+      });
+      const rate = BYTES / (TRANSFER / 1e6);
+      expect(
+        analyze
+          .collectives(run)
+          .filter((d) => d.step === 2)
+          .objects(),
+      ).toMatchObject(
+        [400, 400, 0, 400].map((wait) => ({
+          name,
+          bytes: BYTES,
+          transfer: TRANSFER,
+          wait,
+          algorithmBandwidth: rate,
+          busBandwidth: rate * factor,
+        })),
+      );
+      expect(rows(analyze.collectives(run, { by: "name" }), "name calls wait")).toEqual([
+        [name, 20, 400],
+      ]);
+    },
+  );
+
+  test("are matched within their own group", async () => {
+    const run = await runOf({ groups: GRID, work: withSlowRank(3), steps: 1 });
+    // Rank 3 keeps 2 waiting, and then those two keep 0 and 1.
+    expect(rows(analyze.collectives(run), "rank group wait").join(" ")).toBe(
+      "0,0,0 0,2,400 1,0,0 1,3,400 2,1,400 2,2,0 3,1,0 3,3,0",
+    );
+  });
+
+  test("that do not name their group are doubted, if the job has smaller groups", async () => {
+    const header = (rank: number) => ({
+      distributedInfo: {
+        rank,
+        world_size: 4,
+        pg_count: 2,
+        pg_config: [{ pg_size: 4 }, { pg_size: 2 }],
+      },
+    });
+    const folder = jobFolder({ header });
+    expect((await loadRun(folder, { cache: false })).health.numRows()).toBe(0);
+    for (const path of readdirSync(folder).map((name) => join(folder, name)))
+      writeFileSync(path, readFileSync(path, "utf8").replaceAll("Group", "Other"));
+    const run = await loadRun(folder, { cache: false });
+    expect(rows(run.health, "code count")).toEqual([["unknown-groups", 5]]);
+    expect(analyze.collectives(run).get("busBandwidth", 0)).toBeNull();
+  });
+
+  test("a step that one rank did not record is not matched with another", async () => {
+    const folder = jobFolder({ ranks: 2, name: (rank) => `a${rank}.json` });
+    jobFolder({ ranks: 2, name: (rank) => `b${rank}.json`, firstStep: 2, start: 1100, folder });
+    const run = await loadRun([join(folder, "a0.json"), join(folder, "b1.json")], { cache: false });
+    expect(run.ranks.array("offset")).toEqual([0, 0]);
+    expect(
+      rows(
+        analyze.collectives(run).filter((d) => d.wait === null),
+        "rank step",
+      ),
+    ).toEqual([
+      [0, 1],
+      [1, 6],
+    ]);
+    expect(rows(run.health, "code count")).toEqual([["unmatched-collectives", 2]]);
+  });
+});
+
+describe("stragglers", () => {
+  const noisy = (seed: number, slow = -1) => {
+    const random = seeded(seed);
+    return (rank: number) => ({
+      gemm: Math.round(1000 + 30 * normal(random)) + (rank === slow ? 250 : 0),
+    });
+  };
+
+  test.for([undefined, GRID])("names the rank, its cost and what it was doing", async (groups) => {
+    const run = await runOf({ groups, work: withSlowRank(3), offset: (rank) => 900 * rank });
+    expect(rows(analyze.stragglers(run), "rank delay activity excess")).toEqual([
+      [3, 400, "augment", 400],
+    ]);
+    const findings = rows(analyze.findings(run), "code rank gain");
+    // The others' wait is not blamed a second time.
+    expect(findings.filter(([code]) => code === "straggler")).toEqual([["straggler", 3, 400]]);
+    for (const [, , gain] of findings.filter(([code]) => code === "exposed-communication"))
+      expect(gain).toBeLessThanOrEqual(2 * TRANSFER);
+    expect(analyze.loadBalance(run, { by: "kernel" }).object(0)).toMatchObject({
+      name: "augment",
+      rank: 3,
+      min: 0,
+      max: 400,
+    });
+    expect(analyze.loadBalance(run).array("compute")).toEqual([1000, 1000, 1000, 1400]);
+  });
+
+  test("amid noise, names the planted rank and nobody else", async () => {
+    for (let seed = 0; seed < 12; seed++) {
+      const ranks = [2, 4, 16][seed % 3];
+      const named = async (slow?: number) =>
+        analyze.stragglers(await runOf({ ranks, work: noisy(seed, slow) })).array("rank");
+      expect([await named(), await named(1)], `seed ${seed}`).toEqual([[], [1]]);
+    }
+  });
+
+  test.for<[string, Job]>([
+    ["a late start of the recording", { late: (rank) => (rank === 1 ? 50_000 : 0) }],
+    ["one slow step", { work: (rank, step) => ({ gemm: rank === 1 && step === 3 ? 9000 : 1000 }) }],
+    [
+      "ranks that take turns",
+      { work: (rank, step) => ({ gemm: rank === step % 4 ? 2000 : 1000 }) },
+    ],
+    ["a clock that is ahead", { offset: (rank) => (rank === 1 ? 700 : 0) }],
+  ])("names nobody for %s", async ([, job]) => {
+    const run = await runOf(job);
+    expect(analyze.stragglers(run).numRows()).toBe(0);
+    expect(analyze.findings(run).array("code")).not.toContain("straggler");
+  });
+
+  test("two slow ranks are both named, the worse first", async () => {
+    const run = await runOf({
+      ranks: 8,
+      work: (rank) => ({ gemm: { 2: 1300, 5: 1500 }[rank] ?? 1000 }),
+    });
+    expect(rows(analyze.stragglers(run), "rank delay")).toEqual([
+      [5, 500],
+      [2, 300],
+    ]);
+  });
+
+  test("one of 1,024 ranks stands out in a heat map of 64 rows", async () => {
+    const run = await runOf({ ranks: 1024, steps: 3, work: withSlowRank(777) });
+    expect(analyze.stragglers(run).array("rank")).toEqual([777]);
+    const cells = (plot.ranks(run).spec as any).data.values;
+    expect(cells).toHaveLength(64 * 3);
+    expect(cells.filter(({ value }: any) => value > 1).map(({ Rank }: any) => Rank)).toEqual([
+      777, 777, 777,
+    ]);
+    expect(await plot.breakdown(run).toSVG()).toContain("communication");
+  });
+});
+
+describeWith([TRACES], "real runs", () => {
+  test("the gloo run agrees with the TensorBoard plugin", async () => {
+    const { overlap, wait } = jsonIn("expected/ddp-gloo-straggler.tb.json").distributed;
+    const all = analyze.ranks(await corpusRun("kineto-cpu/ddp-gloo-straggler")).objects() as any[];
+    expect(all).toHaveLength(8);
+    for (const row of all) {
+      const [computeOnly, both, communicationOnly, rest] = overlap[row.step][`rank${row.rank}`];
+      const [transfer, waiting] = wait[row.step][`rank${row.rank}`];
+      expectFigures(row, {
+        compute: computeOnly + both,
+        communication: communicationOnly + both,
+        overlap: both,
+        rest,
+        transfer,
+        wait: waiting,
+      });
+    }
+  });
+
+  test("its straggler is rank 1, in preprocess", async () => {
+    const found = analyze.stragglers(await corpusRun("kineto-cpu/ddp-gloo-straggler"));
+    expect(rows(found, "rank activity")).toEqual([[1, "preprocess"]]);
+    // It sleeps for 40 ms.
+    expectFigures(found.object(0), { excess: 40_000 }, 1000);
+    expectFigures(found.object(0), { delay: 45_000 }, 5000);
+  });
+
+  test("DLRM agrees with HTA and with the TensorBoard plugin, and supports no verdict", async () => {
+    const run = await corpusRun("kineto/dlrm-8-ranks");
+    const hta = jsonIn("expected/dlrm-8-ranks.hta.json").exact;
+    const { overlap } = jsonIn("expected/dlrm-8-ranks.tb.json").distributed;
+    const devices = analyze.gpuTime(run).objects() as any[];
+    expect(devices).toHaveLength(8);
+    for (const row of devices) {
+      const theirs = hta.temporal_breakdown[row.rank];
+      expectFigures(row, {
+        span: theirs["kernel_time(us)"],
+        idle: theirs["idle_time(us)"],
+        compute: theirs["compute_time(us)"],
+      });
+      expect((100 * row.overlap) / row.communication).toBeCloseTo(
+        hta.comm_comp_overlap[row.rank].comp_comm_overlap_pctg,
+        1,
+      );
+    }
+    // The plugin counts these NCCL kernels as computation, and only their launches as communication.
+    for (const row of analyze.ranks(run).objects() as any[]) {
+      const [computeOnly, both, communicationOnly, rest] = overlap[row.step][`rank${row.rank}`];
+      expect([row.dur - row.rest, row.rest]).toEqual([
+        computeOnly + both,
+        communicationOnly + rest,
+      ]);
+    }
+    expect(
+      analyze
+        .collectives(run)
+        .filter((d) => d.name === "all_to_all" && d.wait !== null)
+        .numRows(),
+    ).toBe(5 * 8);
+    expect(analyze.stragglers(run).numRows()).toBe(0);
+    expect(analyze.stragglers(run).note).toContain("no verdict");
+  });
+
+  test.for(["nccl-collective-args", "resnet-ddp-mi300"])(
+    "%s, one rank alone, has sizes but no waits",
+    async (name) => {
+      const run = await corpusRun(`kineto/${name}.json.gz`);
+      const reductions = analyze.collectives(run).filter((d) => d.name === "all_reduce");
+      expect(reductions.numRows()).toBeGreaterThan(2);
+      for (const [bytes, wait] of rows(reductions, "bytes wait"))
+        expect([bytes > 0, wait]).toEqual([true, null]);
+      expect(run.health.array("code")).toContain("missing-rank");
+    },
+  );
+});
