@@ -43,6 +43,8 @@ export class Helper {
         done();
       };
       child.on("error", (error) => end(`could not be started (${error.message})`));
+      // Node gives no "close" for a child that was disconnected from this side.
+      child.on("exit", () => this.#ending && end(this.#ending));
       child.on("close", (status, signal) =>
         end(signal ? `was ended by ${signal}` : `ended with status ${status}`),
       );
