@@ -6,7 +6,7 @@ const ALONE = {
     "test/{lib/bench/subjects,lib/capture/*,lib/system/*,kernel/{bench,capture,interrupts}}.test.ts",
   ],
   tools: [
-    "test/tools/{bench-pytorch,capture-pytorch,planted-faults,current-node,portable}.test.ts",
+    "test/tools/{bench-pytorch,capture-pytorch,planted-faults,distributed,current-node,portable}.test.ts",
   ],
 };
 

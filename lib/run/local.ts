@@ -14,6 +14,10 @@ export const WORKER = join(packageRoot, "dist/lib/run/worker.js");
 const WORKER_BYTES = 150e6;
 /** With less than this to read, starting workers would take longer than the work. */
 const WORTH_WORKERS = 150e6;
+/** Larger files are left to workers, so that running out of memory cannot cost a notebook its variables. */
+const MOST_HERE = 64e6;
+/** One file is read by native threads while another is summarised. */
+const LANES_HERE = 2;
 /** gzip's own note of the size wraps at 4 GB. No trace packs worse than this. */
 const LEAST_PACKING = 5;
 
@@ -59,25 +63,27 @@ export async function summariseHere(
   done: (task: Task, outcome: Outcome) => void,
 ): Promise<void> {
   const sizes = tasks.map(({ file }) => unpackedSize(file));
-  const need = WORKER_BYTES + sizes.reduce((most, size) => Math.max(most, size), 0);
+  const most = sizes.reduce((a, b) => Math.max(a, b), 0);
   const cores = availableParallelism();
-  const count = Math.max(1, Math.min(cores, tasks.length, Math.floor(budget / need)));
   const isSmall = sumOf(sizes, Number) < WORTH_WORKERS;
+  const count = Math.max(1, Math.min(isSmall ? LANES_HERE : cores, tasks.length, Math.floor(budget / (WORKER_BYTES + most))));
+  const threads = Math.ceil(cores / count);
   let next = 0;
-  const lane = async (): Promise<void> => {
+  const lane = async (_: unknown, number: number): Promise<void> => {
+    const isHere = number < LANES_HERE && (isSmall || most <= MOST_HERE);
     let worker: ChildProcess | undefined;
     scope.defer(() => worker?.kill("SIGKILL"));
     while (next < tasks.length) {
       scope.signal.throwIfAborted();
       const task = tasks[next++];
-      if (!isSmall)
+      if (!isHere)
         worker ??= fork(WORKER, {
           execArgv: ["--expose-gc"],
           stdio: ["ignore", "ignore", "inherit", "ipc"],
         });
       const outcome = await (worker
-        ? ask(worker, task, Math.ceil(cores / count))
-        : perform(task, scope.signal));
+        ? ask(worker, task, threads)
+        : perform(task, scope.signal, threads));
       scope.signal.throwIfAborted();
       if (outcome === null) worker = undefined;
       // A cache that cannot be written only costs time.
@@ -90,5 +96,5 @@ export async function summariseHere(
     }
     worker?.kill("SIGKILL");
   };
-  await Promise.all(Array.from({ length: isSmall ? 1 : count }, lane));
+  await Promise.all(Array.from({ length: count }, lane));
 }

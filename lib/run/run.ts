@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { median } from "../analyze/core/statistics.ts";
-import { matchingOf } from "../analyze/run/matching.ts";
+import { isGuess, matchingOf } from "../analyze/run/matching.ts";
 import { verdictOn } from "../analyze/run/stragglers.ts";
 import { readTrace } from "../api/load-trace.ts";
 import { Trace } from "../api/trace.ts";
@@ -22,9 +22,7 @@ const NOTABLE_OFFSET = 5000;
 
 function healthOf(run: RunData): HealthRow[] {
   const { clocks, matches, unmatched } = matchingOf(run);
-  const guessed = matches.filter((parts) =>
-    parts.some(({ member, collective }) => member.summary.hasSubgroups && collective.size === null),
-  ).length;
+  const guessed = matches.filter(isGuess).length;
   const ranksWhere = (test: (offset: number | null) => boolean): number[] =>
     run.members.filter((one) => test(clocks.get(one)!.offset)).map(({ rank }) => rank);
   const [loose, far] = [
@@ -36,13 +34,13 @@ function healthOf(run: RunData): HealthRow[] {
       code: "unmatched-collectives",
       severity: "warning",
       count: unmatched,
-      message: `${countOf(unmatched, "collective")} could not be matched on all ranks of the group, and so has no transfer or wait. The recordings may cover different steps.`,
+      message: `Transfer and wait are unknown for ${countOf(unmatched, "collective")} that could not be matched on all ranks of the group. The recordings may start or stop at different moments.`,
     },
     {
       code: "unknown-groups",
       severity: "warning",
       count: guessed,
-      message: `The job has process groups of only some ranks, and ${countOf(guessed, "collective")} did not record which it was in. Each is taken to be among all ranks, so waits and clock offsets may be wrong.`,
+      message: `The job has process groups of only some ranks, and ${countOf(guessed, "collective")} did not record a group. Those that were under way on all ranks at once are taken for one, so their waits may be wrong.`,
     },
     {
       code: "unaligned-clock",

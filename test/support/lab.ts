@@ -39,6 +39,7 @@ export async function openLab(notebook: string, cwd: string, env: object) {
     const address = /http:\/\/127\.0\.0\.1:\d+\/\S*token=\w+/;
     await vi.waitUntil(() => address.test(log) || server.exitCode !== null, { timeout: 280_000 });
     expect(log).toMatch(address);
+    await vi.waitFor(() => fetch(address.exec(log)![0], { redirect: "manual" }), PATIENTLY);
     const page = await browser.newPage({ viewport: { width: 1180, height: 1000 } });
     await page.goto(address.exec(log)![0]);
     await whenIdle(page);

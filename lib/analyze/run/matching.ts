@@ -33,6 +33,22 @@ export const isSynchronising = ({ name }: Collective): boolean =>
 const endOf = ({ member, collective }: Part): number =>
   member.start + collective.ts + collective.dur;
 
+/** The job has several groups, and these do not say which is theirs. So they may be different collectives. */
+export const isGuess = (parts: Part[]): boolean =>
+  parts.some(({ member, collective }) => member.summary.hasSubgroups && collective.size === null);
+
+/** Whether all were under way at one moment, give or take a share of the longest. */
+function coincide(parts: Part[], shiftOf: (member: Member) => number, share: number): boolean {
+  let [lastStart, firstEnd, slack] = [-Infinity, Infinity, 50];
+  for (const part of parts) {
+    const { dur } = part.collective;
+    const end = endOf(part) - shiftOf(part.member);
+    [lastStart, firstEnd] = [Math.max(lastStart, end - dur), Math.min(firstEnd, end)];
+    slack = Math.max(slack, dur * share);
+  }
+  return lastStart <= firstEnd + slack;
+}
+
 /** Within a step, by name and size, and then in order. Where the ranks differ in how many they have, the order proves nothing. */
 function candidatesIn(members: Member[]): Part[][] {
   const parts = members.flatMap((member) =>
@@ -111,27 +127,17 @@ export const matchingOf = cached((run: RunData): Matching => {
     unmatched: 0,
   };
   for (const members of groupBy(run.members, ({ span }) => span).values()) {
-    const candidates = candidatesIn(members);
+    // A guess must hold by the ranks' own clocks. Moving a clock to make it fit would prove nothing.
+    const candidates = candidatesIn(members).filter((parts) => !isGuess(parts) || coincide(parts, () => 0, 0));
     const shifts = align(
       members,
       candidates.filter(([{ collective }]) => isSynchronising(collective)),
       matching,
     );
     for (const parts of candidates) {
-      let [lastStart, firstEnd, transfer, slack] = [-Infinity, Infinity, Infinity, 0];
-      for (const part of parts) {
-        const { dur } = part.collective;
-        const end = endOf(part) - shifts.get(part.member)!;
-        [lastStart, firstEnd, transfer] = [
-          Math.max(lastStart, end - dur),
-          Math.min(firstEnd, end),
-          Math.min(transfer, dur),
-        ];
-        slack = Math.max(slack, dur / 4, 50);
-      }
-      // Those that were not under way together are not the same one.
-      if (isSynchronising(parts[0].collective) && lastStart > firstEnd + slack) continue;
+      if (isSynchronising(parts[0].collective) && !coincide(parts, (member) => shifts.get(member)!, 1 / 4)) continue;
       matching.matches.push(parts);
+      const transfer = parts.reduce((least, { collective }) => Math.min(least, collective.dur), Infinity);
       const match = { parts, transfer };
       for (const { collective } of parts) matching.matchOf.set(collective, match);
     }

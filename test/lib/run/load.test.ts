@@ -141,11 +141,11 @@ describe("summaries", () => {
   test("come out the same from worker processes", async () => {
     const folder = jobFolder({ work: withSlowRank(1) });
     const here = analyze.ranks(await load(folder)).objects();
-    // Enough text to be worth starting workers for.
+    // Too large to be read in this process.
     for (const path of readdirSync(folder).map((name) => join(folder, name))) {
       writeFileSync(
         `${path}.gz`,
-        gzipSync(readFileSync(path, "utf8").replace("[", "[".padEnd(40e6)), { level: 1 }),
+        gzipSync(readFileSync(path, "utf8").replace("[", "[".padEnd(70e6)), { level: 1 }),
       );
       rmSync(path);
     }

@@ -1,0 +1,30 @@
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { analyze, loadRun } from "../../lib/index.ts";
+import { run } from "../support/command.ts";
+import { describeWith, PYTORCH, scratchFolder } from "../support/needs.ts";
+import { rows } from "../support/traces.ts";
+
+describeWith([PYTORCH], "four real ranks of PyTorch, with gloo", () => {
+  const folder = scratchFolder();
+  const load = (name: string) => loadRun(join(folder, name), { cache: false });
+  beforeAll(() => {
+    const { status, stderr } = run(PYTORCH.path, [join(import.meta.dirname, "record_ranks.py"), folder]);
+    expect(status, stderr).toBe(0);
+  });
+
+  test("the planted straggler is named, and each collective has its size", async () => {
+    const job = await load("one-group");
+    expect(rows(analyze.stragglers(job), "rank activity")).toEqual([[2, "augment"]]);
+    const matched = analyze.collectives(job).filter((d) => d.wait !== null && d.bytes !== null);
+    expect(Object.fromEntries(rows(matched, "name bytes"))).toMatchObject({ all_reduce: 4 * 1010, all_gather: 4 * 4 * 500, all_to_all: 4 * 400 });
+  });
+
+  test("collectives of separate pairs do not move a clock that all ranks share", async () => {
+    const job = await load("pairs");
+    // Taking them for one would move two clocks by the straggler's 200 ms.
+    for (const offset of job.ranks.array("offset") as number[]) expect(Math.abs(offset)).toBeLessThan(100_000);
+    expect(job.health.array("code")).toContain("unknown-groups");
+    expect(analyze.stragglers(job).array("rank")).toEqual([2]);
+  });
+});
