@@ -91,7 +91,8 @@ export class Kernel {
     const execute = async (request: Message): Promise<Content> => {
       if (toAbort > 0) {
         toAbort--;
-        return { status: "aborted", execution_count: this.#executor.count };
+        // With a count, JupyterLab would number the cell as if it had run.
+        return { status: "aborted" };
       }
       const reply = await this.#executor.execute(request);
       const { stop_on_error = true, silent } = request.content;

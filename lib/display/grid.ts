@@ -28,7 +28,7 @@ const filled = (columns: GridColumn[]): GridColumn[] =>
 export function gridHtml(all: GridColumn[]): Html {
   const columns = filled(all);
   const style = ({ isWords, isCode }: GridColumn): string =>
-    `text-align:${isWords ? "left" : "right"};white-space:${isCode ? "pre;font-family:monospace" : "nowrap"};max-width:none`;
+    `text-align:${isWords ? "left" : "right"};white-space:${isCode ? "pre-wrap;font-family:monospace" : "nowrap"};max-width:none`;
   const head = columns.map((column) => markup`<th style="${style(column)}">${column.title}</th>`);
   const body = (columns[0]?.cells ?? []).map((_, row) => {
     const cells = columns.map((column) => {

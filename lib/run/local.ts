@@ -66,7 +66,14 @@ export async function summariseHere(
   const most = sizes.reduce((a, b) => Math.max(a, b), 0);
   const cores = availableParallelism();
   const isSmall = sumOf(sizes, Number) < WORTH_WORKERS;
-  const count = Math.max(1, Math.min(isSmall ? LANES_HERE : cores, tasks.length, Math.floor(budget / (WORKER_BYTES + most))));
+  const count = Math.max(
+    1,
+    Math.min(
+      isSmall ? LANES_HERE : cores,
+      tasks.length,
+      Math.floor(budget / (WORKER_BYTES + most)),
+    ),
+  );
   const threads = Math.ceil(cores / count);
   let next = 0;
   const lane = async (_: unknown, number: number): Promise<void> => {

@@ -87,7 +87,7 @@ export function sheetOf(run: RunData): FactSheet {
     ],
     [
       "Collectives",
-      `${matches.length} matched${matches.length > 0 ? `; clocks corrected by up to ${formatTime(offset)}` : ""}`,
+      `${matches.length} matched${offset > 0 ? `; clocks corrected by up to ${formatTime(offset)}` : ""}`,
     ],
     ["Straggler", late.join("; ") || note],
   ];

@@ -9,7 +9,10 @@ describeWith([PYTORCH], "four real ranks of PyTorch, with gloo", () => {
   const folder = scratchFolder();
   const load = (name: string) => loadRun(join(folder, name), { cache: false });
   beforeAll(() => {
-    const { status, stderr } = run(PYTORCH.path, [join(import.meta.dirname, "record_ranks.py"), folder]);
+    const { status, stderr } = run(PYTORCH.path, [
+      join(import.meta.dirname, "record_ranks.py"),
+      folder,
+    ]);
     expect(status, stderr).toBe(0);
   });
 
@@ -17,13 +20,18 @@ describeWith([PYTORCH], "four real ranks of PyTorch, with gloo", () => {
     const job = await load("one-group");
     expect(rows(analyze.stragglers(job), "rank activity")).toEqual([[2, "augment"]]);
     const matched = analyze.collectives(job).filter((d) => d.wait !== null && d.bytes !== null);
-    expect(Object.fromEntries(rows(matched, "name bytes"))).toMatchObject({ all_reduce: 4 * 1010, all_gather: 4 * 4 * 500, all_to_all: 4 * 400 });
+    expect(Object.fromEntries(rows(matched, "name bytes"))).toMatchObject({
+      all_reduce: 4 * 1010,
+      all_gather: 4 * 4 * 500,
+      all_to_all: 4 * 400,
+    });
   });
 
   test("collectives of separate pairs do not move a clock that all ranks share", async () => {
     const job = await load("pairs");
     // Taking them for one would move two clocks by the straggler's 200 ms.
-    for (const offset of job.ranks.array("offset") as number[]) expect(Math.abs(offset)).toBeLessThan(100_000);
+    for (const offset of job.ranks.array("offset") as number[])
+      expect(Math.abs(offset)).toBeLessThan(100_000);
     expect(job.health.array("code")).toContain("unknown-groups");
     expect(analyze.stragglers(job).array("rank")).toEqual([2]);
   });

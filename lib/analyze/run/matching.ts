@@ -128,16 +128,25 @@ export const matchingOf = cached((run: RunData): Matching => {
   };
   for (const members of groupBy(run.members, ({ span }) => span).values()) {
     // A guess must hold by the ranks' own clocks. Moving a clock to make it fit would prove nothing.
-    const candidates = candidatesIn(members).filter((parts) => !isGuess(parts) || coincide(parts, () => 0, 0));
+    const candidates = candidatesIn(members).filter(
+      (parts) => !isGuess(parts) || coincide(parts, () => 0, 0),
+    );
     const shifts = align(
       members,
       candidates.filter(([{ collective }]) => isSynchronising(collective)),
       matching,
     );
     for (const parts of candidates) {
-      if (isSynchronising(parts[0].collective) && !coincide(parts, (member) => shifts.get(member)!, 1 / 4)) continue;
+      if (
+        isSynchronising(parts[0].collective) &&
+        !coincide(parts, (member) => shifts.get(member)!, 1 / 4)
+      )
+        continue;
       matching.matches.push(parts);
-      const transfer = parts.reduce((least, { collective }) => Math.min(least, collective.dur), Infinity);
+      const transfer = parts.reduce(
+        (least, { collective }) => Math.min(least, collective.dur),
+        Infinity,
+      );
       const match = { parts, transfer };
       for (const { collective } of parts) matching.matchOf.set(collective, match);
     }

@@ -17,6 +17,8 @@ const MEASURES = {
   communication: ["Communication", ({ communication }) => communication],
 } satisfies Record<string, [string, (step: RankStep) => number | null]>;
 
+/** The colours span at least this share of the longest time, so that noise does not look like a straggler. */
+const LEAST_RANGE = 0.25;
 const [MOST_ROWS, MOST_COLUMNS] = [64, 60];
 
 /** A function from a key to the label of its group, and all the labels in order. */
@@ -79,6 +81,11 @@ export function ranks(run: RunHandle, options: { measure?: keyof typeof MEASURES
       };
     },
   );
+  const highest = largest(values, ({ value }) => value)!.value;
+  const lowest = Math.min(
+    largest(values, ({ value }) => -value)!.value,
+    (1 - LEAST_RANGE) * highest,
+  );
   const axis = (field: string, name: string, domain: string[]): object => ({
     field,
     type: "ordinal",
@@ -109,7 +116,7 @@ export function ranks(run: RunHandle, options: { measure?: keyof typeof MEASURES
         color: {
           field: "value",
           type: "quantitative",
-          scale: { scheme: "oranges", zero: true },
+          scale: { scheme: "oranges", domain: [lowest, highest] },
           legend: { title: unit.label },
         },
         tooltip: tooltipOf(["Rank", "Step", "Time"]),
