@@ -1,16 +1,28 @@
 #!/usr/bin/env node
 // npm links commands before anything is built, so this file stands in for the compiled one.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const at = (path) => new URL(`../${path}`, import.meta.url);
+const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+/** From a git URL with scripts blocked, npm keeps no sources to build. Its lock file says where they are. */
+function remedy() {
+  if (existsSync(at("tsconfig.json")))
+    return `cd ${quoted(fileURLToPath(at("")))} && npm run build`;
+  let source = "GIT_URL";
+  try {
+    const { packages } = JSON.parse(readFileSync(at("../.package-lock.json"), "utf8"));
+    source = quoted(packages["node_modules/tracebook"].resolved);
+  } catch {
+    // Another package manager installed it.
+  }
+  return `npm install "./$(npm pack --silent --ignore-scripts=false ${source} | tail -n 1)"`;
+}
+
 const main = at("dist/kernel/cli/main.js");
 if (!existsSync(main)) {
-  console.error(
-    existsSync(at("tsconfig.json"))
-      ? `tracebook is not built. Run "npm run build" in ${fileURLToPath(at(""))}.`
-      : 'tracebook is not built: npm ran none of its scripts. Run "npm pack" in a clone of it, and install the tarball that makes.',
-  );
+  console.error(`tracebook is not built, since its scripts have not run. Run:\n${remedy()}`);
   process.exit(1);
 }
 await import(main.href);

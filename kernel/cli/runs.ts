@@ -33,19 +33,23 @@ export function stopSignal(message: string): AbortSignal {
   return controller.signal;
 }
 
-/** Null unless the input is a pattern or a folder of several traces, or an engine is named. */
+/** Null unless the input is several paths, a pattern or a folder of several traces, or an engine is named. */
 export async function openRun(
-  path: string,
+  paths: string[],
   { engine, partition, account, time, cache, withSteps }: EngineOptions,
   signal: () => AbortSignal,
 ): Promise<Run | null> {
+  const [path] = paths;
   const stats = statSync(path, { throwIfNoEntry: false });
-  if ([engine, partition, account, time, cache].every((given) => given === undefined)) {
+  if (
+    paths.length === 1 &&
+    [engine, partition, account, time, cache].every((given) => given === undefined)
+  ) {
     if (stats ? !stats.isDirectory() : !/[*?[{]/.test(path)) return null;
     const found = await (await import("../../lib/run/files.ts")).findFiles(path).catch(() => null);
     if (stats && (found?.files.length ?? 0) < 2) return null;
   }
-  return (await loadLibrary()).loadRun(path, {
+  return (await loadLibrary()).loadRun(paths.length > 1 ? paths : path, {
     engine,
     partition,
     account,
@@ -60,9 +64,7 @@ type Finding = Record<"code" | "message" | "remedy", string> & { rank: number };
 
 /** Most causes are on every rank. The worst rank speaks for them. */
 function byCause(findings: Table): (Finding & { where: string })[] {
-  const causes = groupBy(findings.objects() as Finding[], ({ code, rank }) =>
-    code === "straggler" ? rank : code,
-  );
+  const causes = groupBy(findings.objects() as Finding[], ({ code }) => code);
   return Array.from(causes.values(), (alike) => {
     const others = new Set(alike.map(({ rank }) => rank)).size - 1;
     return {

@@ -5,6 +5,7 @@ import { excerpt } from "../../lib/display/excerpt.ts";
 import { headline, type Failure } from "./messages.ts";
 import { CELL_FRAME, sourceOfCell } from "./stack.ts";
 
+const LIBRARY = new URL("../../lib/", import.meta.url).href;
 const MOST_CAUSES = 4;
 const LONGEST_MESSAGE = 100_000;
 
@@ -22,12 +23,16 @@ function plainMessage(message: string): string {
     .replace(/\$\$kernel\.first(\(\.\.\.\))?/g, "(intermediate value)");
 }
 
-/** A cell's frame with its source, and another's as it is. Node's and generated ones say nothing. */
-function describeFrame(frame: string, cellsOnly: boolean): string[] {
+/** A cell's frame with its source, and another's as it is. Node's and generated ones say nothing, nor do the library's unless it threw. */
+function describeFrame(frame: string, cellsOnly: boolean, isOurs: boolean): string[] {
   const [, name, line, column] = CELL_FRAME.exec(frame) ?? [];
   const source = name === undefined ? undefined : sourceOfCell(name);
   if (source === undefined)
-    return cellsOnly || /[( ]node:|<anonymous>\)$/.test(frame) ? [] : [frame];
+    return cellsOnly ||
+      /[( ]node:|<anonymous>\)$/.test(frame) ||
+      (!isOurs && frame.includes(LIBRARY))
+      ? []
+      : [frame];
   const caller = /^\s+at (?:async )?(.*) \(/.exec(frame)?.[1];
   const inside =
     caller && !caller.includes("$$") && caller !== "<anonymous>" ? `, in ${caller}` : "";
@@ -48,7 +53,9 @@ function describe(thrown: unknown, depth: number): Failure {
   const frames = String(thrown.stack)
     .split("\n")
     .filter((line, i, all) => /^\s+at /.test(line) && line !== all[i - 1])
-    .flatMap((frame) => describeFrame(frame, ename === "TracebookError"));
+    .flatMap((frame, _, [top]) =>
+      describeFrame(frame, ename === "TracebookError", !CELL_FRAME.test(top)),
+    );
   // A failure while disposing has `error`, and the one before it as `suppressed`.
   const { cause, error, suppressed } = thrown as Error & Record<string, unknown>;
   const causes =

@@ -19,6 +19,8 @@ export interface Collective {
   name: string;
   /** The process group's name, or else the back end's. */
   group: string;
+  /** Whether it recorded its group. */
+  isGrouped: boolean;
   /** Tells apart groups that share a name. */
   members: string | null;
   size: number | null;
@@ -42,6 +44,12 @@ export interface Summary {
   hasSubgroups: boolean;
   hasSteps: boolean;
   hasKernels: boolean;
+  /** How many have kernels. `steps` and `collectives` are of one. */
+  devices: number;
+  /** The share of the kernels' time that is not before the first step or after the last. */
+  kernelsInSteps: number;
+  /** On a CPU, how much of each annotation's self time was waiting for communication. */
+  waits: [name: string, time: number][];
   warnings: string[];
   steps: StepBreakdown[];
   collectives: Collective[];

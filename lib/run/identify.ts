@@ -1,5 +1,5 @@
 /** Gives each file its rank, worker and span, and says what is missing. */
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { groupBy } from "../analyze/core/groups.ts";
 import { largest } from "../analyze/core/statistics.ts";
 import { countOf } from "../display/format.ts";
@@ -7,6 +7,7 @@ import type { InputFile } from "../formats/input-file.ts";
 import type { HealthRow } from "../model/health.ts";
 import { rangesText, type Member, type Summary } from "../model/run-data.ts";
 import type { Unreadable } from "./files.ts";
+import { assignSpans } from "./spans.ts";
 
 export interface Read {
   file: InputFile;
@@ -20,16 +21,10 @@ const AXES = ["PP", "DP", "TP", "EP"];
 /** TensorBoard's handler writes worker.timestamp.pt.trace.json. */
 const workerIn = (path: string): string | null =>
   /^(.+?)(?:\.\d{6,})?\.pt\.trace\.json/.exec(basename(path))?.[1] ?? null;
-const rankIn = (path: string): number | null => {
-  const found = [
-    ...path
-      .split("/")
-      .slice(-2)
-      .join("/")
-      .matchAll(/(?<![a-z]|local[_-]?)rank[-_=]?(\d+)/gi),
-  ].at(-1);
+function rankIn(name: string): number | null {
+  const found = [...name.matchAll(/(?<![a-z]|(?:local|node|lora)[_-]?)rank[-_=]?(\d+)/gi)].at(-1);
   return found ? Number(found[1]) : null;
-};
+}
 
 function placeIn(path: string): number[] | null {
   const place = AXES.map(
@@ -40,7 +35,13 @@ function placeIn(path: string): number[] | null {
 
 /** The files' own ranks count, unless replicas that each count from 0 make them clash. Gives null ranks where nothing tells. */
 function ranksOf(all: Read[]): { ranks: (number | null)[]; isInferred: boolean } {
-  const stated = all.map(({ file, summary }) => summary.rank ?? rankIn(file.shownPath));
+  // A folder that all of several files share names none of them.
+  const folders = all.map(({ file }) => basename(dirname(file.path)));
+  const isShared = all.length > 1 && new Set(folders).size === 1;
+  const stated = all.map(
+    ({ file, summary }, i) =>
+      summary.rank ?? rankIn(basename(file.path)) ?? (isShared ? null : rankIn(folders[i])),
+  );
   const places = all.map(({ file }) => placeIn(file.path));
   const distinct = (keys: unknown[]): number => new Set(keys.map(String)).size;
   if (
@@ -70,25 +71,6 @@ function ranksOf(all: Read[]): { ranks: (number | null)[]; isInferred: boolean }
       : workers.map((worker) => order.get(worker)!),
     isInferred: true,
   };
-}
-
-/** By the rank with the most recordings. One that lacks some is placed by its steps' numbers, or else by time. */
-function assignSpans(byRank: Member[][]): void {
-  const full = largest(byRank, ({ length }) => length)!;
-  const firstStep = ({ summary }: Member): number | undefined =>
-    summary.hasSteps ? summary.steps[0]?.step : undefined;
-  for (const own of byRank) {
-    let least = 0;
-    for (const [i, member] of own.entries()) {
-      const open = [...full.keys()].slice(least, full.length - (own.length - 1 - i));
-      const alike = open.filter((span) => firstStep(full[span]) === firstStep(member));
-      member.span = largest(
-        alike.length > 0 ? alike : open,
-        (span) => -Math.abs(full[span].start - member.start),
-      )!;
-      least = member.span + 1;
-    }
-  }
 }
 
 export function identify(
@@ -168,6 +150,12 @@ export function identify(
     isInferred ? members.length : 0,
     "The ranks are numbered from the files' names, and may not be the job's own numbers.",
     "info",
+  );
+  const shared = members.filter(({ summary }) => summary.devices > 1).map(({ rank }) => rank);
+  note(
+    "several-devices",
+    shared.length,
+    `The trace of rank ${rangesText(shared)} has several GPUs. Its breakdown and collectives are those of the one with the most kernels.`,
   );
   const flawed = members.filter(({ summary }) => summary.warnings.length > 0);
   const codes = [...new Set(flawed.flatMap(({ summary }) => summary.warnings))];

@@ -99,7 +99,7 @@ export async function loadRun(source: RunSource, options: RunOptions = {}): Prom
     if (read.length === 0)
       throw new TracebookError(
         "not-a-trace",
-        `None of the run's ${countOf(unreadable.length, "file")} could be read. ${unreadable[0].message}`,
+        `${unreadable.length > 1 ? `None of the run's ${unreadable.length} files could be read. ` : ""}${unreadable[0].message}`,
       );
     for (const { file } of read.slice(0, MOST_NOTED))
       currentHost()?.noteInput?.(file.path, file.shownPath);

@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { median } from "../analyze/core/statistics.ts";
-import { isGuess, matchingOf } from "../analyze/run/matching.ts";
+import { matchingOf } from "../analyze/run/matching.ts";
 import { verdictOn } from "../analyze/run/stragglers.ts";
 import { readTrace } from "../api/load-trace.ts";
 import { Trace } from "../api/trace.ts";
@@ -21,8 +21,9 @@ import { saveMerged, savePartitioned } from "./save.ts";
 const NOTABLE_OFFSET = 5000;
 
 function healthOf(run: RunData): HealthRow[] {
-  const { clocks, matches, unmatched } = matchingOf(run);
-  const guessed = matches.filter(isGuess).length;
+  const { clocks, guesses, renumbering, unmatched } = matchingOf(run);
+  const guessed = guesses.size;
+  const renumbered = run.members.filter((one) => renumbering.get(one)).map(({ rank }) => rank);
   const ranksWhere = (test: (offset: number | null) => boolean): number[] =>
     run.members.filter((one) => test(clocks.get(one)!.offset)).map(({ rank }) => rank);
   const [loose, far] = [
@@ -41,6 +42,12 @@ function healthOf(run: RunData): HealthRow[] {
       severity: "warning",
       count: guessed,
       message: `The job has process groups of only some ranks, and ${countOf(guessed, "collective")} did not record a group. Those that were under way on all ranks at once are taken for one, so their waits may be wrong.`,
+    },
+    {
+      code: "renumbered-steps",
+      severity: "warning",
+      count: renumbered.length,
+      message: `Rank ${rangesText(renumbered)} numbers its steps otherwise than the first rank. They were matched by time, but tables and pictures show each rank's own numbers.`,
     },
     {
       code: "unaligned-clock",

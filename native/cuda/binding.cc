@@ -3,6 +3,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "../values.h"
 #include "driver.h"
 #include "nvml.h"
 #include "nvrtc.h"
@@ -34,9 +35,6 @@ void Define(Napi::Object object, const char* name, Body body) {
   });
 }
 
-int Integer(Napi::Value value) { return value.As<Napi::Number>(); }
-size_t Size(Napi::Value value) { return value.As<Napi::Number>().Int64Value(); }
-std::string Text(Napi::Value value) { return value.As<Napi::String>(); }
 Napi::Uint8Array Bytes(Napi::Value value) { return value.As<Napi::Uint8Array>(); }
 
 // Addresses and handles are bigints.
@@ -47,14 +45,6 @@ uint64_t Wide(Napi::Value value) {
 void* Handle(Napi::Value value) { return reinterpret_cast<void*>(Wide(value)); }
 Napi::BigInt Big(Call call, uint64_t value) { return Napi::BigInt::New(call.Env(), value); }
 Napi::BigInt Big(Call call, void* handle) { return Big(call, reinterpret_cast<uint64_t>(handle)); }
-
-template <typename Convert>
-auto ListOf(Napi::Value value, Convert convert) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<decltype(convert(value))> items;
-  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(convert(array.Get(i)));
-  return items;
-}
 
 std::array<unsigned, 3> Dimensions(Napi::Value value) {
   const auto sizes = ListOf(value, [](Napi::Value size) { return unsigned(Size(size)); });

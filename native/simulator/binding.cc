@@ -5,24 +5,13 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "../values.h"
 #include "machine.h"
 
 namespace tracebook {
 namespace {
 
 using namespace simulator;
-
-int Integer(Napi::Value value) { return value.As<Napi::Number>(); }
-size_t Size(Napi::Value value) { return value.As<Napi::Number>().Int64Value(); }
-std::string Text(Napi::Value value) { return value.As<Napi::String>(); }
-
-template <typename Convert>
-auto ListOf(Napi::Value value, Convert convert) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<decltype(convert(value))> items;
-  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(convert(array.Get(i)));
-  return items;
-}
 
 // kWordCount for a word that changes nothing here, such as a hint for a cache.
 Word WordOf(Napi::Value value) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <thread>
 
+#include "../values.h"
 #include "affinity.h"
 #include "child.h"
 #include "counter.h"
@@ -36,16 +37,6 @@ Napi::Function Checked(Napi::Env env, Body body) {
   });
 }
 
-template <typename Item, typename JsItem>
-std::vector<Item> ListOf(Napi::Value value) {
-  const auto array = value.As<Napi::Array>();
-  std::vector<Item> items;
-  for (uint32_t i = 0; i < array.Length(); i++) items.push_back(array.Get(i).As<JsItem>());
-  return items;
-}
-
-int IntegerOf(Napi::Value value) { return value.As<Napi::Number>(); }
-
 void ReadUsage(Call call) {
   const Usage usage = OwnUsage(call[1].ToBoolean());
   auto out = call[0].As<Napi::Float64Array>();
@@ -72,14 +63,14 @@ Napi::Value DoublesOf(Napi::Env env, const std::vector<Item>& items) {
   return array;
 }
 
-Napi::Value Affinity(Call call) { return ArrayOf(call.Env(), GetAffinity(IntegerOf(call[0]))); }
+Napi::Value Affinity(Call call) { return ArrayOf(call.Env(), GetAffinity(Integer(call[0]))); }
 
-void Pin(Call call) { SetAffinity(IntegerOf(call[0]), ListOf<int, Napi::Number>(call[1])); }
+void Pin(Call call) { SetAffinity(Integer(call[0]), ListOf(call[1], Integer)); }
 
 Napi::Value OpenCounter(Call call) {
-  const auto counter = std::make_shared<std::optional<Counter>>(
-      std::in_place, IntegerOf(call[0]), IntegerOf(call[1]), IntegerOf(call[2]),
-      call[3].ToBoolean().Value());
+  const auto counter =
+      std::make_shared<std::optional<Counter>>(std::in_place, Integer(call[0]), Integer(call[1]),
+                                               Integer(call[2]), call[3].ToBoolean().Value());
   auto out = Napi::Object::New(call.Env());
   out["read"] = Napi::Function::New(call.Env(), [counter](Call read) -> Napi::Value {
     return *counter ? Napi::Number::New(read.Env(), (*counter)->Read()) : read.Env().Undefined();
@@ -106,11 +97,11 @@ Napi::Value StartChild(Call call) {
   const auto given = call[0].As<Napi::Object>();
   const auto text = [&](const char* key) { return given.Get(key).As<Napi::String>().Utf8Value(); };
   ChildPlan plan{text("program"),
-                 ListOf<std::string, Napi::String>(given.Get("argv")),
-                 ListOf<std::string, Napi::String>(given.Get("environment")),
+                 ListOf(given.Get("argv"), Text),
+                 ListOf(given.Get("environment"), Text),
                  text("stdout"),
                  text("stderr"),
-                 ListOf<int, Napi::Number>(given.Get("cores")),
+                 ListOf(given.Get("cores"), Integer),
                  text("folder")};
   const auto pid = std::make_shared<std::atomic<int>>(0);
   const auto done =
@@ -135,9 +126,8 @@ Napi::Value StartChild(Call call) {
 }
 
 Napi::Value OpenSampler(Call call) {
-  const auto sampler =
-      std::make_shared<std::optional<Sampler>>(std::in_place, ListOf<int, Napi::Number>(call[0]),
-                                               IntegerOf(call[1]), call[2].ToBoolean().Value());
+  const auto sampler = std::make_shared<std::optional<Sampler>>(
+      std::in_place, ListOf(call[0], Integer), Integer(call[1]), call[2].ToBoolean().Value());
   auto out = Napi::Object::New(call.Env());
   out["drain"] = Napi::Function::New(call.Env(), [sampler](Call drain) {
     const std::string records = *sampler ? (*sampler)->Drain() : "";
@@ -152,8 +142,8 @@ Napi::Value DemangleSymbol(Call call) {
 }
 
 Napi::Value WatchThreads(Call call) {
-  const auto watcher = std::make_shared<ThreadWatcher>(
-      IntegerOf(call[0]), std::chrono::microseconds(IntegerOf(call[1])));
+  const auto watcher = std::make_shared<ThreadWatcher>(Integer(call[0]),
+                                                       std::chrono::microseconds(Integer(call[1])));
   return Napi::Function::New(call.Env(), [watcher](Call stop) {
     const Napi::Env env = stop.Env();
     const Watch& watch = watcher->Stop();
@@ -181,7 +171,7 @@ class ExertWorker final : public Napi::AsyncWorker {
       : AsyncWorker(call.Env(), "tracebook.exert"),
         deferred_(call.Env()),
         work_(call[0].As<Napi::String>()),
-        cpus_(ListOf<int, Napi::Number>(call[1])),
+        cpus_(ListOf(call[1], Integer)),
         seconds_(call[2].As<Napi::Number>()),
         bytes_(call[3].As<Napi::Number>().Int64Value()) {}
 

@@ -11,7 +11,7 @@ import { startKernel } from "../support/kernel-client.js";
 import { judge, pairOf, WORKLOADS } from "./calibration-trials.js";
 import { report } from "./measure.js";
 
-const TRIALS = Number(process.env.CALIBRATION_TRIALS ?? 60);
+const TRIALS = Number(process.env.CALIBRATION_TRIALS ?? 100);
 const ONLY = new RegExp(process.env.CALIBRATION_ONLY ?? "");
 
 /** One for each core. It streams through memory, so that it takes caches as well as time. */

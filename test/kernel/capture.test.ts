@@ -10,6 +10,11 @@ const json = async (expression: string) =>
   JSON.parse((await kernel.run(`console.log(JSON.stringify(${expression}))`)).stdout);
 
 describe("profiles of cells", () => {
+  test("an error's traceback has the cell's frames, and none of the profiler's", async () => {
+    const { traceback } = await kernel.run("%%profile\nnull.x");
+    expect([/line 2/.test(traceback), /dist\//.test(traceback)]).toEqual([true, false]);
+  });
+
   test("have frames with the cell and the line as it was written", async () => {
     const defined = await kernel.run(`import { analyze, capture } from "tracebook";
       interface Unused {

@@ -23,6 +23,8 @@ export interface Job {
   name?: (rank: number) => string;
   header?: (rank: number) => object;
   folder?: string;
+  /** Changes the text of a rank's file. */
+  edit?: (text: string, rank: number) => string;
 }
 
 const root = scratchFolder();
@@ -76,7 +78,10 @@ export function jobFolder(job: Job = {}) {
   for (const rank of all) {
     const header = job.header?.(rank) ?? { distributedInfo: { rank, world_size: ranks } };
     const trace = { ...header, baseTimeNanoseconds: 1e15 + 1e6 * rank, traceEvents: events[rank] };
-    writeFileSync(join(folder, job.name?.(rank) ?? `trace${rank}.json`), JSON.stringify(trace));
+    writeFileSync(
+      join(folder, job.name?.(rank) ?? `trace${rank}.json`),
+      job.edit?.(JSON.stringify(trace), rank) ?? JSON.stringify(trace),
+    );
   }
   return folder;
 }

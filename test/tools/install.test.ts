@@ -127,6 +127,26 @@ analyze.steps(values, trace);`,
     user.succeed(user.command, ...report);
   });
 
+  test("from a git URL with scripts blocked, the first use gives the command that builds it", () => {
+    const user = project("unbuilt");
+    const resolved = "git+file:///srv/it's here#1234";
+    cpSync(join(packageRoot, "bin"), join(user.installed, "bin"), { recursive: true });
+    writeFileSync(join(user.installed, "package.json"), '{ "type": "module" }');
+    writeFileSync(
+      join(user.path, "node_modules/.package-lock.json"),
+      JSON.stringify({ packages: { "node_modules/tracebook": { resolved } } }),
+    );
+    const { status, stderr } = user.attempt(
+      process.execPath,
+      join(user.installed, "bin/tracebook.js"),
+    );
+    const echoing = `npm() { echo "$@"; }; ${stderr.trim().split("\n").at(-1)}`;
+    expect([status, user.succeed("sh", "-c", echoing)]).toEqual([
+      1,
+      `install ./pack --silent --ignore-scripts=false ${resolved}\n`,
+    ]);
+  });
+
   test("from a git URL", async () => {
     const [source, user] = [project("source"), project("from-git")];
     const files = run(

@@ -64,7 +64,7 @@ async function read(
   options: Options,
   signal: AbortSignal,
 ): Promise<[Saveable, Library.Table?]> {
-  const run = await openRun(input, options, () => signal);
+  const run = await openRun([input], options, () => signal);
   if (run) {
     refuseUnused(options, ["table", "steps", "slice", "from", "to", "measure"], "a run");
     return [run, run.health];

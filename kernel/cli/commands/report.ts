@@ -21,13 +21,13 @@ function asJson({ summary, health, findings, operators, kernels }: Report, top: 
   });
 }
 
-async function report(path: string, options: Options): Promise<void> {
+async function report(paths: string[], options: Options): Promise<void> {
   const { top, withSteps, json, html } = options;
-  const run = await openRun(path, options, () =>
+  const run = await openRun(paths, options, () =>
     stopSignal("Stopped. The summaries so far are kept."),
   );
   if (run) return reportRun(run, options);
-  const trace = await openTrace(path, withSteps);
+  const trace = await openTrace(paths[0], withSteps);
   if (html !== undefined) {
     await (await loadLibrary()).plot.overview(trace).save(html);
     return console.log(json ? JSON.stringify({ output: html }) : `Wrote ${html}`);
@@ -46,8 +46,8 @@ export function addReport(program: Command): void {
       "Prints a trace's summary, health and findings, and its top operators and kernels.",
     )
     .argument(
-      "<trace>",
-      "a PyTorch, Chrome or Nsight Systems trace; or a folder or quoted pattern of a run's",
+      "<trace...>",
+      "a PyTorch, Chrome or Nsight Systems trace; or a run's traces, folder or pattern",
     )
     .option("--top <count>", "how many operators and kernels", toCount, 8)
     .option(...STEPS_OPTION)

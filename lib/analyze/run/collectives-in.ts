@@ -34,8 +34,13 @@ export function hostCollectiveReader({ data }: TraceView): (row: number) => bool
   return (row) => roleOf(row) === "collective" && !/^(nccl|xccl):/.test(nameAt(data, row)!);
 }
 
-/** `rows` are the communication kernels and the host's collectives. The result is in the order of asking. */
-export function collectivesIn(view: TraceView, rows: number[]): Collective[] {
+/** `rows` are the communication kernels and the host's collectives. The result is in the order of asking.
+ * Kernels before `firstLaunched` were asked for before the recording began, and so are in no step. */
+export function collectivesIn(
+  view: TraceView,
+  rows: number[],
+  firstLaunched: number,
+): Collective[] {
   const { data } = view;
   const { slices } = data;
   const roleOf = roleReader(data);
@@ -55,6 +60,7 @@ export function collectivesIn(view: TraceView, rows: number[]): Collective[] {
     { world_size?: unknown; pg_count?: unknown } | undefined;
   const askedAt = (row: number): number =>
     slices.ts[slices.launch[row] === NONE ? row : slices.launch[row]];
+  const isEarlier = (row: number): boolean => view.kind[row] === Kind.kernel && row < firstLaunched;
   const stepAt = (time: number): number | null => {
     const step =
       view.steps[firstPassing(view.steps.length, (i) => slices.ts[view.steps[i].row] > time) - 1];
@@ -63,7 +69,7 @@ export function collectivesIn(view: TraceView, rows: number[]): Collective[] {
 
   return rows
     .filter((row) => slices.dur[row] >= 0)
-    .sort((a, b) => askedAt(a) - askedAt(b))
+    .sort((a, b) => Number(isEarlier(b)) - Number(isEarlier(a)) || askedAt(a) - askedAt(b))
     .map((row) => {
       // The facts are on the kernel, or on the few slices around its launch.
       const chain = [row];
@@ -106,9 +112,10 @@ export function collectivesIn(view: TraceView, rows: number[]): Collective[] {
       return {
         name,
         group: String(group ?? (range === undefined ? "nccl" : nameAt(data, range)!.split(":")[0])),
+        isGrouped: group !== undefined || fact("Process Group Ranks") !== undefined,
         members: (JSON.stringify(fact("Process Group Ranks")) as string | undefined) ?? null,
         size,
-        step: stepAt(askedAt(row)),
+        step: isEarlier(row) ? null : stepAt(askedAt(row)),
         ts: slices.ts[row],
         dur: slices.dur[row],
         bytes: Number.isFinite(bytes) ? bytes : null,

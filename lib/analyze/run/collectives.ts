@@ -5,7 +5,8 @@ import { toNanosecond } from "../../model/trace-data.ts";
 import { TIME } from "../core/call.ts";
 import { groupBy, remembered } from "../core/groups.ts";
 import { median, ratio } from "../core/statistics.ts";
-import { matchingOf, startOf, type Part } from "./matching.ts";
+import type { Part } from "./clocks.ts";
+import { matchingOf, startOf } from "./matching.ts";
 
 /** As NVIDIA's nccl-tests define it: what makes a collective's rate comparable with a link's. */
 function busFactor({ name }: Collective, ranks: number): number | null {
@@ -35,14 +36,16 @@ export function collectives(run: RunHandle, options: { by?: "call" | "name" } = 
   checkOptions("analyze.collectives", options, ["by"]);
   const { by = "call" } = options;
   checkChoice("analyze.collectives: by", by, ["call", "name"]);
-  const { matchOf, matches } = matchingOf(data);
+  const { guesses, matchOf, matches } = matchingOf(data);
   const numbers = new Map(matches.map((parts, i) => [parts, i]));
   // With a rank missing, the last to come may be that one. With unequal sizes, the shortest may be the smallest.
-  const hasRate = remembered((parts: Part[]) =>
-    parts.every(
-      ({ collective }) =>
-        collective.size === parts.length && collective.bytes === parts[0].collective.bytes,
-    ),
+  const hasRate = remembered(
+    (parts: Part[]) =>
+      !guesses.has(parts) &&
+      parts.every(
+        ({ collective }) =>
+          collective.size === parts.length && collective.bytes === parts[0].collective.bytes,
+      ),
   );
   const rows = data.members.flatMap((member) =>
     member.summary.collectives.map((collective) => {

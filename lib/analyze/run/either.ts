@@ -1,53 +1,17 @@
 /** The analyses that take a Trace or a Run. */
-import { formatShare, formatTime } from "../../display/format.ts";
 import { RunHandle } from "../../model/run-data.ts";
-import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import type { Table } from "../../model/table/table.ts";
 import type { TraceHandle } from "../../model/view.ts";
 import type { RulesOption } from "../core/kernel-names.ts";
-import { descending } from "../core/sum.ts";
 import { findings as findingsOfTrace, type FindingsOptions } from "../diagnosis/findings.ts";
 import { operators as operatorsOfTrace, type OperatorsOptions } from "../origin/operators.ts";
 import { gpuTime as gpuTimeOfTrace, type GpuTimeOptions } from "../time/gpu-time.ts";
 import { kernels as kernelsOfTrace, type KernelsOptions } from "../time/kernels.ts";
 import { steps as stepsOfTrace } from "../time/steps.ts";
-import { verdictOn, type Straggler } from "./stragglers.ts";
-import { checkedRun, storedRows, tableOfRun } from "./tables.ts";
+import { findingsOfRun } from "./findings.ts";
+import { checkedRun, tableOfRun } from "./tables.ts";
 
 type Source = TraceHandle | RunHandle;
-type Row = Record<string, unknown>;
-
-const SURE_STEPS = 3;
-const LEAST_SHARE = 0.05;
-
-function stragglerFinding({ rank, delay, share, steps, activity, excess }: Straggler): Row {
-  const doing = activity
-    ? `It spends ${formatTime(excess!)} a step more than they do in "${activity}".`
-    : "No one operator or kernel explains it.";
-  return {
-    rank,
-    span: null,
-    code: "straggler",
-    gain: delay,
-    share,
-    confidence: steps >= SURE_STEPS ? "high" : "medium",
-    message: `Rank ${rank} holds the others up for ${formatTime(delay)} (${formatShare(share)} of the step). ${doing}`,
-    remedy: `Look at await run.trace(${rank}) beside another rank's: for uneven data or work, a slow disk, or a throttled device.`,
-    source: null,
-    slices: [],
-  };
-}
-
-/** The others' wait for a straggler, and what keeps that rank, are the straggler's time. No time is blamed twice. */
-function besides(worst: Straggler | undefined, row: Row): Row[] {
-  if (!worst) return [row];
-  if (row.rank === worst.rank)
-    return worst.activity && (row.message as string).includes(worst.activity) ? [] : [row];
-  if (row.code !== "exposed-communication") return [row];
-  const gain = (row.gain as number) - worst.delay;
-  const share = ((row.share as number) * gain) / (row.gain as number);
-  const message = `${row.message as string} ${formatTime(worst.delay)} of that is waiting for rank ${worst.rank}, and is left out of the gain.`;
-  return share >= LEAST_SHARE ? [{ ...row, gain, share, message }] : [];
-}
 
 /**
  * Why the program is slow, the largest `gain` first: `code gain share confidence message remedy source
@@ -58,19 +22,10 @@ function besides(worst: Straggler | undefined, row: Row): Row[] {
  * @example
  * analyze.findings(trace)
  */
-export function findings(trace: Source, options: FindingsOptions = {}): Table {
-  if (!(trace instanceof RunHandle)) return findingsOfTrace(trace, options);
-  const run = checkedRun("analyze.findings", trace, options);
-  const [{ found, note }, { rows, units }] = [verdictOn(run), storedRows(run, "findings")];
-  const all = [...found.map(stragglerFinding), ...rows.flatMap((row) => besides(found[0], row))];
-  return withNote(
-    tableOfRows(
-      all.sort((a, b) => descending(a.gain as number, b.gain as number)),
-      units,
-    ),
-    note,
-  );
-}
+export const findings = (trace: Source, options: FindingsOptions = {}): Table =>
+  trace instanceof RunHandle
+    ? findingsOfRun(checkedRun("analyze.findings", trace, options))
+    : findingsOfTrace(trace, options);
 
 /**
  * Each step, stretched to the end of the device work that it launched: `step ts dur hostDur`, and

@@ -21,10 +21,15 @@ export function timesByName(
   const times = new Map<string, Float64Array>();
   for (const [i, [, members]] of byRank.entries()) {
     const steps = sumOf(members, ({ summary }) => summary.steps.length) || 1;
-    for (const row of members.flatMap(({ summary }) => unpacked(summary, table).rows)) {
-      if (row.category === "communication" || WAITS.test(row.name as string)) continue;
-      entryOf(times, row.name as string, () => new Float64Array(byRank.length))[i] +=
-        Number(row[column]) / steps;
+    const add = (name: string, time: number): void => {
+      if (!WAITS.test(name))
+        entryOf(times, name, () => new Float64Array(byRank.length))[i] += time / steps;
+    };
+    for (const { summary } of members) {
+      const share = table === "kernels" ? summary.kernelsInSteps : 1;
+      for (const row of unpacked(summary, table).rows)
+        if (row.category !== "communication") add(row.name as string, share * Number(row[column]));
+      if (column === "selfCpu") for (const [name, time] of summary.waits) add(name, -time);
     }
   }
   return { ranks: byRank.map(([rank]) => rank), times };
@@ -87,6 +92,6 @@ export function loadBalance(
     ),
     rows.length === 0 && by === "kernel"
       ? 'This run has no kernels. Try by: "operator".'
-      : "Communication is left out. excess is over the median of the other ranks.",
+      : "Communication, and waiting for it, is left out. excess is over the median of the other ranks.",
   );
 }

@@ -1,45 +1,30 @@
-/** Matches each collective across the ranks of its group, and puts the ranks on one clock. */
+/** Matches each collective across the ranks of its group. */
 import type { Collective, Member, RunData } from "../../model/run-data.ts";
-import { cached, entryOf, groupBy } from "../core/groups.ts";
-import { median } from "../core/statistics.ts";
-
-export interface Part {
-  member: Member;
-  collective: Collective;
-}
-
-export interface Clock {
-  /** How far this rank's clock is ahead of the first's. Null where no collective ties them. */
-  offset: number | null;
-  /** The median distance of one collective's estimate from that. */
-  error: number | null;
-  collectives: number;
-}
+import { cached, groupBy } from "../core/groups.ts";
+import { sumOf } from "../core/statistics.ts";
+import { clocksOf, endOf, type Clock, type Part } from "./clocks.ts";
+import { isSynchronising, stepShifts, typicalStep } from "./step-numbers.ts";
 
 export interface Matching {
   matches: Part[][];
   /** For each matched collective, its parts and the shortest of their lengths. */
   matchOf: Map<Collective, { parts: Part[]; transfer: number }>;
   clocks: Map<Member, Clock>;
-  /** For each member, the first of those that collectives tie it to. */
-  roots: Map<Member, Member>;
+  /** What to add to a member's step numbers to get those of its span's first rank. */
+  renumbering: Map<Member, number>;
   unmatched: number;
+  /** The job has several groups, and these matches do not say which is theirs. */
+  guesses: Set<Part[]>;
 }
 
-/** No rank can end one of these before all have begun it. So they end at nearly one moment. */
-export const isSynchronising = ({ name }: Collective): boolean =>
-  /^(all_|reduce_scatter|barrier)/.test(name);
-
-const endOf = ({ member, collective }: Part): number =>
-  member.start + collective.ts + collective.dur;
-
-/** The job has several groups, and these do not say which is theirs. So they may be different collectives. */
-export const isGuess = (parts: Part[]): boolean =>
-  parts.some(({ member, collective }) => member.summary.hasSubgroups && collective.size === null);
+/** If this share of the collectives end over this share of a step apart on one clock, they are not all one group's. */
+const [OF_THE_COLLECTIVES, OF_A_STEP] = [0.2, 0.05];
+/** Microseconds by which the ranks may seem to have missed each other. */
+const LEAST_SLACK = 50;
 
 /** Whether all were under way at one moment, give or take a share of the longest. */
 function coincide(parts: Part[], shiftOf: (member: Member) => number, share: number): boolean {
-  let [lastStart, firstEnd, slack] = [-Infinity, Infinity, 50];
+  let [lastStart, firstEnd, slack] = [-Infinity, Infinity, LEAST_SLACK];
   for (const part of parts) {
     const { dur } = part.collective;
     const end = endOf(part) - shiftOf(part.member);
@@ -50,7 +35,7 @@ function coincide(parts: Part[], shiftOf: (member: Member) => number, share: num
 }
 
 /** Within a step, by name and size, and then in order. Where the ranks differ in how many they have, the order proves nothing. */
-function candidatesIn(members: Member[]): Part[][] {
+function candidatesIn(members: Member[], renumbering: Map<Member, number>): Part[][] {
   const parts = members.flatMap((member) =>
     member.summary.collectives.map((collective) => ({ member, collective })),
   );
@@ -60,11 +45,10 @@ function candidatesIn(members: Member[]): Part[][] {
   );
   return [...groups.values()].flatMap((group) => {
     const ranks = new Set(group.map(({ member }) => member)).size;
-    const alike = groupBy(
-      group,
-      ({ collective: { step, name, bytes } }) =>
-        `${step} ${name} ${/^(all_reduce|broadcast)$/.test(name) && bytes}`,
-    );
+    const alike = groupBy(group, ({ member, collective: { step, name, bytes } }) => {
+      const size = /^(all_reduce|broadcast)$/.test(name) && bytes;
+      return `${step === null ? step : step + renumbering.get(member)!} ${name} ${size}`;
+    });
     return [...alike.values()].flatMap((own) => {
       const lists = [...groupBy(own, ({ member }) => member).values()];
       const isComplete =
@@ -76,46 +60,48 @@ function candidatesIn(members: Member[]): Part[][] {
   });
 }
 
-/** Spreads out from the lowest rank, through the groups that ranks share. */
-function align(
-  members: Member[],
-  matches: Part[][],
-  { clocks, roots }: Matching,
-): Map<Member, number> {
-  const shifts = new Map<Member, number>();
-  const tied = new Set(matches.flatMap((parts) => parts.map(({ member }) => member)));
-  for (const root of members) {
-    if (shifts.has(root)) continue;
-    const isFirst = root === members[0];
-    shifts.set(root, 0);
-    roots.set(root, root);
-    clocks.set(root, { offset: isFirst ? 0 : null, error: null, collectives: 0 });
-    for (let found = Number(tied.has(root)); found > 0;) {
-      const estimates = new Map<Member, number[]>();
-      for (const parts of matches) {
-        const known = parts.find(({ member }) => roots.get(member) === root);
-        if (!known) continue;
-        const end = endOf(known) - shifts.get(known.member)!;
-        for (const part of parts)
-          if (!shifts.has(part.member))
-            entryOf(estimates, part.member, () => []).push(endOf(part) - end);
-      }
-      for (const [member, own] of estimates) {
-        const offset = median(own)!;
-        const error = own.length > 1 ? median(own.map((one) => Math.abs(one - offset))) : null;
-        shifts.set(member, offset);
-        roots.set(member, root);
-        clocks.set(
-          member,
-          isFirst
-            ? { offset, error, collectives: own.length }
-            : { offset: null, error: null, collectives: 0 },
-        );
-      }
-      found = estimates.size;
-    }
+const endTogether = ([{ collective }]: Part[]): boolean => isSynchronising(collective);
+const isUngrouped = (parts: Part[]): boolean =>
+  parts.some(({ collective }) => !collective.isGrouped);
+
+/** The files list smaller groups, or no one offset for each rank makes the collectives end together. */
+function hasSubgroups(members: Member[], ungrouped: Part[][]): boolean {
+  if (members.some(({ summary }) => summary.hasSubgroups)) return true;
+  // Two ranks can form no smaller group.
+  if (members.length <= 2) return false;
+  const [clocks, limit] = [clocksOf(members, ungrouped), OF_A_STEP * typicalStep(members[0])];
+  const apart = ungrouped.filter((parts) => {
+    const ends = parts.map((part) => endOf(part) - clocks.get(part.member)!.shift);
+    return ends.some((end) => Math.abs(end - ends[0]) > limit);
+  });
+  return apart.length > OF_THE_COLLECTIVES * ungrouped.length;
+}
+
+function matchSpan(members: Member[], matching: Matching): void {
+  for (const [member, shift] of stepShifts(members)) matching.renumbering.set(member, shift);
+  const all = candidatesIn(members, matching.renumbering);
+  const isDivided = hasSubgroups(members, all.filter(isUngrouped).filter(endTogether));
+  const isGuess = (parts: Part[]): boolean => isDivided && isUngrouped(parts);
+  // A guess must hold by the ranks' own clocks. Moving a clock to make it fit would prove nothing.
+  const candidates = all.filter((parts) => !isGuess(parts) || coincide(parts, () => 0, 0));
+  const clocks = clocksOf(members, candidates.filter(endTogether));
+  for (const [member, clock] of clocks) matching.clocks.set(member, clock);
+  for (const parts of candidates) {
+    if (endTogether(parts) && !coincide(parts, (member) => clocks.get(member)!.shift, 1 / 4))
+      continue;
+    matching.matches.push(parts);
+    if (isGuess(parts)) matching.guesses.add(parts);
+    const transfer = parts.reduce((least, part) => Math.min(least, part.collective.dur), Infinity);
+    const match = { parts, transfer };
+    for (const { collective } of parts) matching.matchOf.set(collective, match);
   }
-  return shifts;
+  const isLeft = (one: Collective): boolean =>
+    one.name !== "send_recv" && !matching.matchOf.has(one);
+  if (members.length > 1)
+    matching.unmatched += sumOf(
+      members,
+      ({ summary }) => summary.collectives.filter(isLeft).length,
+    );
 }
 
 export const matchingOf = cached((run: RunData): Matching => {
@@ -123,38 +109,12 @@ export const matchingOf = cached((run: RunData): Matching => {
     matches: [],
     matchOf: new Map(),
     clocks: new Map(),
-    roots: new Map(),
+    renumbering: new Map(),
     unmatched: 0,
+    guesses: new Set(),
   };
-  for (const members of groupBy(run.members, ({ span }) => span).values()) {
-    // A guess must hold by the ranks' own clocks. Moving a clock to make it fit would prove nothing.
-    const candidates = candidatesIn(members).filter(
-      (parts) => !isGuess(parts) || coincide(parts, () => 0, 0),
-    );
-    const shifts = align(
-      members,
-      candidates.filter(([{ collective }]) => isSynchronising(collective)),
-      matching,
-    );
-    for (const parts of candidates) {
-      if (
-        isSynchronising(parts[0].collective) &&
-        !coincide(parts, (member) => shifts.get(member)!, 1 / 4)
-      )
-        continue;
-      matching.matches.push(parts);
-      const transfer = parts.reduce(
-        (least, { collective }) => Math.min(least, collective.dur),
-        Infinity,
-      );
-      const match = { parts, transfer };
-      for (const { collective } of parts) matching.matchOf.set(collective, match);
-    }
-    for (const { summary } of members.length > 1 ? members : [])
-      matching.unmatched += summary.collectives.filter(
-        (one) => one.name !== "send_recv" && !matching.matchOf.has(one),
-      ).length;
-  }
+  for (const members of groupBy(run.members, ({ span }) => span).values())
+    matchSpan(members, matching);
   return matching;
 });
 

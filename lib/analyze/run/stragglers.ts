@@ -1,11 +1,11 @@
 import { countOf } from "../../display/format.ts";
 import { checkOptions } from "../../error.ts";
-import { runOf, type RunData, type RunHandle } from "../../model/run-data.ts";
+import { runOf, type Member, type RunData, type RunHandle } from "../../model/run-data.ts";
 import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
 import { TIME } from "../core/call.ts";
 import { cached, entryOf, groupBy } from "../core/groups.ts";
 import { largest, median, sumOf } from "../core/statistics.ts";
-import { medianOfOthers, timesByName } from "./load-balance.ts";
+import { activityFinder, type Activity } from "./activity.ts";
 import { matchingOf } from "./matching.ts";
 import { rankSteps, type RankStep } from "./ranks.ts";
 
@@ -16,16 +16,16 @@ const FEWEST_STEPS = 2;
 const CRITICAL = [6.3, 2.9, 2.4, 2.1];
 /** Among many ranks some are always last. One must also lie this many deviations from the rest. */
 const [MANY, APART] = [5, 3];
-/** An activity that explains this share of the delay can be named for it. */
-const EXPLAINS = 0.5;
+/** One that is late only at times must be so in this many steps, and with at most this chance of it among equals. */
+const [FEWEST_STALLS, CHANCE] = [3, 0.01];
 
-export interface Straggler {
+export interface Straggler extends Activity {
   rank: number;
   delay: number;
   share: number;
   steps: number;
-  activity: string | null;
-  excess: number | null;
+  /** Otherwise it is late only at times, and `delay` is a mean. */
+  isSteady: boolean;
 }
 
 interface Lateness {
@@ -37,18 +37,13 @@ interface Lateness {
 /** The rank that the others wait for waits least itself. No clock is needed for that, and a wait that hides behind work costs nothing. */
 function latenessIn(steps: RankStep[]): Lateness[] {
   const [exposed, waits] = [steps.map((one) => one.exposed), steps.map((one) => one.wait!)];
-  const [dur, middles] = [
-    median(steps.map((one) => one.dur))!,
-    [exposed, waits].map((all) => median(all)!),
-  ];
+  const [dur, middle] = [median(steps.map((one) => one.dur))!, median(exposed)!];
   const isMany = steps.length >= MANY;
-  const deviation = isMany ? 1.48 * median(exposed.map((one) => Math.abs(one - middles[0])))! : 0;
+  const deviation = isMany ? 1.48 * median(exposed.map((one) => Math.abs(one - middle)))! : 0;
+  // What most of the others reach, for a rank that is below it.
+  const usual = [exposed, waits].map((all) => all.toSorted((a, b) => a - b)[all.length >> 1]);
   return steps.map((_, i) => {
-    const delay = Math.min(
-      ...[exposed, waits].map(
-        (all, kind) => (steps.length > 32 ? middles[kind] : medianOfOthers(all, i)) - all[i],
-      ),
-    );
+    const delay = Math.min(usual[0] - exposed[i], usual[1] - waits[i]);
     return { delay, dur, isClear: delay > Math.max(OF_A_STEP * dur, APART * deviation) };
   });
 }
@@ -69,81 +64,83 @@ function isSteady(all: Lateness[]): boolean {
   return mean > error * CRITICAL[Math.min(all.length - FEWEST_STEPS, CRITICAL.length - 1)];
 }
 
-/** The one kernel or operator that explains the delay by itself, or else the shortest range around what does. */
-function activityFinder(
-  run: RunData,
-): (rank: number, delay: number) => Pick<Straggler, "activity" | "excess"> {
-  const [kernels, selves, totals] = [
-    timesByName(run, "kernels", "total"),
-    timesByName(run, "operators", "selfCpu"),
-    timesByName(run, "operators", "totalCpu"),
-  ];
-  return (rank, delay) => {
-    const [ownKernels, ownSelves, ownTotals] = [kernels, selves, totals].map(({ ranks, times }) => {
-      const i = ranks.indexOf(rank);
-      const heavy = [...times].filter(([, all]) => all[i] >= EXPLAINS * delay);
-      return heavy
-        .map(([activity, all]) => ({
-          activity,
-          time: all[i],
-          excess: all[i] - medianOfOthers(all, i),
-        }))
-        .filter(({ excess }) => excess >= EXPLAINS * delay);
-    });
-    const found =
-      largest(ownKernels, ({ excess }) => excess) ??
-      largest(ownSelves, ({ excess }) => excess) ??
-      largest(ownTotals, ({ time }) => -time);
-    return { activity: found?.activity ?? null, excess: found?.excess ?? null };
-  };
+/** Whether so many of the steps in which somebody was late fell to this rank that it was no accident. */
+function isOftenLate(all: Lateness[], stalls: number, ranks: number): boolean {
+  const late = all.filter(({ isClear }) => isClear);
+  const cost = sumOf(late, ({ delay }) => delay) / sumOf(all, ({ dur }) => dur);
+  if (late.length < FEWEST_STALLS || cost < OF_A_STEP) return false;
+  // An upper bound on the binomial tail, for any one of the ranks.
+  const logChance = sumOf(late.keys(), (i) => Math.log((stalls - i) / (i + 1) / ranks));
+  return ranks * Math.exp(logChance) <= CHANCE;
+}
+
+function whyNoVerdict(run: RunData): string {
+  if (!rankSteps(run).some(({ wait }) => wait !== null))
+    return "no collective is matched between its ranks";
+  return run.members.some(({ summary }) => summary.hasSteps)
+    ? "it takes three steps, since a late start of the recording can explain the first"
+    : "it has no steps. Name them with withSteps";
+}
+
+/** The stages of a pipeline wait for each other in these. */
+function sendsMuch({ summary: { collectives, length } }: Member): boolean {
+  const sends = collectives.filter(({ name }) => name === "send_recv");
+  return sumOf(sends, ({ dur }) => dur) > OF_A_STEP * length;
 }
 
 export const verdictOn = cached((run: RunData): { found: Straggler[]; note: string } => {
-  const { roots } = matchingOf(run);
+  const { clocks, renumbering } = matchingOf(run);
   // In the first step, the others wait for whichever rank began recording last.
   const judged = rankSteps(run).filter(
     ({ member, step, wait }) => wait !== null && step !== member.summary.steps[0].step,
   );
+  const keyOf = ({ member, step }: RankStep): string =>
+    `${member.span} ${step + renumbering.get(member)!} ${clocks.get(member)!.root.rank}`;
   const byRank = new Map<number, Lateness[]>();
-  for (const together of groupBy(
-    judged,
-    ({ member, step }) => `${member.span} ${step} ${roots.get(member)!.rank}`,
-  ).values()) {
+  for (const together of groupBy(judged, keyOf).values()) {
     if (together.length < 2) continue;
     for (const [i, lateness] of latenessIn(together).entries())
       entryOf(byRank, together[i].member.rank, () => []).push(lateness);
   }
   const steps = largest(byRank.values(), ({ length }) => length)?.length ?? 0;
-  if (steps < FEWEST_STEPS) {
-    const cause = rankSteps(run).some(({ wait }) => wait !== null)
-      ? "it takes three steps, since a late start of the recording can explain the first"
-      : "no collective is matched between its ranks";
-    return { found: [], note: `This run supports no verdict on stragglers: ${cause}.` };
-  }
-  const late = [...byRank].filter(([, all]) => isSteady(all));
+  if (steps < FEWEST_STEPS)
+    return { found: [], note: `This run supports no verdict on stragglers: ${whyNoVerdict(run)}.` };
+  const stalls = sumOf(byRank.values(), (all) => all.filter(({ isClear }) => isClear).length);
+  const late = [...byRank].filter(
+    ([, all]) => isSteady(all) || isOftenLate(all, stalls, byRank.size),
+  );
   const activityOf = late.length > 0 ? activityFinder(run) : null;
-  const found = late.map(([rank, all]) => {
-    const delay = median(all.map((one) => one.delay))!;
+  const found = late.map(([rank, all]): Straggler => {
+    const clear = all.filter(({ isClear }) => isClear);
+    const [delay, dur] = isSteady(all)
+      ? [median(all.map((one) => one.delay))!, median(all.map((one) => one.dur))!]
+      : [sumOf(clear, (one) => one.delay) / all.length, sumOf(all, (one) => one.dur) / all.length];
     return {
       rank,
       delay,
-      share: delay / median(all.map(({ dur }) => dur))!,
-      steps: all.filter(({ isClear }) => isClear).length,
+      share: delay / dur,
+      steps: clear.length,
+      isSteady: isSteady(all),
       ...activityOf!(rank, delay),
     };
   });
   const basis = `${countOf(steps, "step")}, leaving out the first of each recording`;
+  const note =
+    found.length > 0
+      ? `From ${basis}.`
+      : `No rank holds the others up steadily in collectives, in ${basis}.`;
+  const doubt =
+    " Waits in sends and receives are not judged, so look for a slow stage of a pipeline in analyze.loadBalance.";
   return {
     found: found.sort((a, b) => b.delay - a.delay),
-    note:
-      found.length > 0 ? `From ${basis}.` : `No rank holds the others up steadily, in ${basis}.`,
+    note: note + (run.members.some(sendsMuch) ? doubt : ""),
   };
 });
 
 /**
  * The ranks that hold the others up, the worst first: `rank delay share steps activity excess`. `delay` is
- * what the others lose to it in a typical step. `activity` is what it spends `excess` longer in than they
- * do. It is empty when no rank does so steadily, or the run is too short to tell; its note says which.
+ * what the others lose to it in a typical step, or on average if it is late only at times. `activity` is what it spends `excess` longer in than they
+ * do. It is empty when no rank does so, or the run is too short to tell; its note says which.
  *
  * @example
  * analyze.stragglers(await loadRun("traces/"))

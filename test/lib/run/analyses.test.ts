@@ -1,4 +1,3 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { seeded } from "../../../lib/bench/random.ts";
@@ -20,6 +19,12 @@ const GRID = [
   [1, 3],
 ].map((members, i) => ({ name: String(i), members }));
 
+const ungrouped = (text: string) => text.replaceAll("Group", "Other");
+const varying = (rank: number, step: number) => ({
+  gemm: 1000 + ((step * 37) % 90),
+  ...(rank === 1 && { augment: 400 }),
+});
+
 describe("one clock", () => {
   test.for([undefined, GRID])(
     "recovers planted offsets, from nanoseconds to seconds",
@@ -34,6 +39,33 @@ describe("one clock", () => {
       expect(new Set(traces.map(({ origin }) => origin)).size).toBe(1);
     },
   );
+
+  test.for([1, 100])("steps numbered %i higher on one rank are no offset", async (more) => {
+    const edit = (text: string, rank: number) =>
+      text.replace(/(?<=Step#)\d+/g, (step) => String(+step + (rank === 2 ? more : 0)));
+    const run = await runOf({ work: varying, edit });
+    expect([run.ranks.array("offset"), rows(run.health, "code count")]).toEqual([
+      [0, 0, 0, 0],
+      [["renumbered-steps", 1]],
+    ]);
+    expect(rows(analyze.stragglers(run), "rank delay")).toEqual([[1, 400]]);
+  });
+
+  test.for([varying, withSlowRank(1)])(
+    "a clock that is ahead by one step is an offset",
+    async (work) => {
+      const run = await runOf({ work, offset: (rank) => (rank === 2 ? 1500 : 0) });
+      expect(run.ranks.array("offset")).toEqual([0, 0, 1500, 0]);
+    },
+  );
+
+  test("groups that the files never mention move no clock", async () => {
+    const pairs = GRID.slice(0, 2);
+    const groups = [...pairs, ...pairs, { name: "all", members: [0, 1, 2, 3] }];
+    const run = await runOf({ groups, work: withSlowRank(3), edit: ungrouped });
+    expect(run.ranks.array("offset")).toEqual([0, 0, 0, 0]);
+    expect(run.health.array("code")).toContain("unknown-groups");
+  });
 
   test("without collectives the offset is unknown", async () => {
     const run = await runOf({ groups: [] });
@@ -95,11 +127,8 @@ describe("collectives", () => {
         pg_config: [{ pg_size: 4 }, { pg_size: 2 }],
       },
     });
-    const folder = jobFolder({ header });
-    expect((await loadRun(folder, { cache: false })).health.numRows()).toBe(0);
-    for (const path of readdirSync(folder).map((name) => join(folder, name)))
-      writeFileSync(path, readFileSync(path, "utf8").replaceAll("Group", "Other"));
-    const run = await loadRun(folder, { cache: false });
+    expect((await runOf({ header })).health.numRows()).toBe(0);
+    const run = await runOf({ header, edit: ungrouped });
     expect(rows(run.health, "code count")).toEqual([["unknown-groups", 5]]);
     expect(analyze.collectives(run).get("busBandwidth", 0)).toBeNull();
   });
@@ -165,6 +194,7 @@ describe("stragglers", () => {
       "ranks that take turns",
       { work: (rank, step) => ({ gemm: rank === step % 4 ? 2000 : 1000 }) },
     ],
+    ["one rank with less to do", { ranks: 3, work: (rank) => ({ gemm: rank ? 1000 : 500 }) }],
     ["a clock that is ahead", { offset: (rank) => (rank === 1 ? 700 : 0) }],
   ])("names nobody for %s", async ([, job]) => {
     const run = await runOf(job);
@@ -180,6 +210,35 @@ describe("stragglers", () => {
     expect(rows(analyze.stragglers(run), "rank delay")).toEqual([
       [5, 500],
       [2, 300],
+    ]);
+  });
+
+  test("several stragglers are one finding, since their delays do not add up", async () => {
+    const run = await runOf({ ranks: 16, work: (rank) => ({ gemm: rank < 4 ? 1400 : 1000 }) });
+    const findings = rows(analyze.findings(run), "code gain message");
+    expect(findings.filter(([code]) => code === "straggler")).toEqual([
+      ["straggler", 400, expect.stringContaining("Rank 1–3 is late too")],
+    ]);
+    expect(
+      new Set(findings.filter(([code]) => code === "hot-kernel").map(([, gain]) => gain)),
+    ).toEqual(new Set([1000]));
+  });
+
+  test("a rank that stalls in every other step is named, with its mean cost", async () => {
+    const work = (rank: number, step: number) => ({
+      gemm: 1000,
+      ...(rank === 2 && step % 2 === 0 && { sort: 3000 }),
+    });
+    expect(
+      rows(analyze.stragglers(await runOf({ steps: 13, work })), "rank delay steps activity"),
+    ).toEqual([[2, 1500, 6, "sort"]]);
+  });
+
+  test("a device that is slower throughout blames no one kernel", async () => {
+    const work = (rank: number) =>
+      Object.fromEntries([..."abcd"].map((name) => [name, rank === 1 ? 600 : 500]));
+    expect(rows(analyze.stragglers(await runOf({ work })), "rank activity excess")).toEqual([
+      [1, "(many kernels)", 400],
     ]);
   });
 
@@ -220,6 +279,34 @@ describeWith([TRACES], "real runs", () => {
     // It sleeps for 40 ms.
     expectFigures(found.object(0), { excess: 40_000 }, 1000);
     expectFigures(found.object(0), { delay: 45_000 }, 5000);
+  });
+
+  test("waiting is not taken for the other rank's extra work", async () => {
+    const table = analyze.loadBalance(await corpusRun("kineto-cpu/ddp-gloo-straggler"), {
+      by: "operator",
+    });
+    expect(
+      rows(
+        table.filter((d) => d.excess > 10_000),
+        "name rank",
+      ),
+    ).toEqual([["preprocess", 1]]);
+  });
+
+  test("one GPU's compute does not hide another's communication", async () => {
+    const run = await corpusRun("nsys/2gpu-before.sqlite");
+    expect([analyze.ranks(run).array("overlap"), analyze.gpuTime(run).array("overlap")]).toEqual([
+      [0],
+      [0, 0],
+    ]);
+    expect(run.health.array("code")).toContain("several-devices");
+  });
+
+  test("a collective that was launched before the recording is in no step", async () => {
+    const steps = analyze
+      .collectives(await corpusRun("kineto/resnet-ddp-mi300.json.gz"))
+      .array("step");
+    expect([steps[0], steps.at(-1)]).toEqual([null, 17]);
   });
 
   test("DLRM agrees with HTA and with the TensorBoard plugin, and supports no verdict", async () => {

@@ -27,6 +27,7 @@ describe("finding ranks", () => {
   test.for<[string, (rank: number) => string]>([
     ["rank3", (rank) => `job-${9 - rank}-rank${rank}.json`],
     ["local_rank_0_rank_3", (rank) => `rank_${rank}_local_rank_0.json`],
+    ["rank3_node_rank0", (rank) => `rank${rank}_node_rank0.json`],
     ["TensorBoard's names", (rank) => `worker${rank}.161949995962${9 - rank}.pt.trace.json`],
     ["TP-0-DP-1-PP-0", (rank) => `run-TP-${rank % 2}-DP-${rank >> 1}-PP-0.trace.json`],
   ])("reads %s", async ([, name]) => {
@@ -62,6 +63,14 @@ describe("finding ranks", () => {
     await expect(run.trace(5)).rejects.toThrow("the ranks are 0–1");
   });
 
+  test("recordings made together are one span, though each rank has another besides", async () => {
+    const folder = jobFolder({ ranks: 2, name: (rank) => `a${rank}.json` });
+    jobFolder({ ranks: 2, name: (rank) => `b${rank}.json`, start: 1e6, firstStep: 20, folder });
+    jobFolder({ ranks: 2, name: (rank) => `c${rank}.json`, start: 2e6, firstStep: 40, folder });
+    const run = await load(["a0", "b0", "b1", "c1"].map((name) => join(folder, `${name}.json`)));
+    expect(rows(run.ranks, "rank span").join(" ")).toBe("0,0 0,1 1,1 1,2");
+  });
+
   test("names what is missing, doubled or unreadable, and goes on", async () => {
     const folder = jobFolder({ ranks: 6 });
     rmSync(join(folder, "trace5.json"));
@@ -81,7 +90,9 @@ describe("finding ranks", () => {
 
   test("refuses what cannot be a run, and says why", async () => {
     await expect(load(join(scratch, "*.none"))).rejects.toThrow("There is no trace in");
-    await expect(load(join(scratch, "gone.json"))).rejects.toThrow(/None of.*gone\.json/);
+    await expect(load(join(scratch, "gone.json"))).rejects.toThrow(
+      /gone\.json: there is no such file/,
+    );
     await expect(load(scratch, { partition: "gpu" })).rejects.toThrow(
       'only for the engine "slurm"',
     );
@@ -90,10 +101,9 @@ describe("finding ranks", () => {
   });
 
   test("names the steps of every rank by a pattern", async () => {
-    const folder = jobFolder({ work: withSlowRank(1) });
-    for (const path of readdirSync(folder).map((name) => join(folder, name)))
-      writeFileSync(path, readFileSync(path, "utf8").replaceAll("ProfilerStep#", "decode "));
-    expect(analyze.stragglers(await load(folder)).numRows()).toBe(0);
+    const edit = (text: string) => text.replaceAll("ProfilerStep#", "decode ");
+    const folder = jobFolder({ work: withSlowRank(1), edit });
+    expect(analyze.stragglers(await load(folder)).note).toContain("withSteps");
     const run = await load(folder, { withSteps: /^decode/ });
     expect(rows(analyze.stragglers(run), "rank delay")).toEqual([[1, 400]]);
     expect(analyze.steps(await run.trace(0)).numRows()).toBe(5);

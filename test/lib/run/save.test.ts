@@ -73,6 +73,8 @@ test("report takes a run, as text, JSON and a page", () => {
   expect(Math.max(...stdout.split("\n").map(({ length }) => length))).toBeLessThanOrEqual(80);
   const json = JSON.parse(command("report", join(folder, "*.json"), "--json").stdout);
   expect(json).toMatchObject({ version: 1, stragglers: [{ rank: 1, delay: 400 }] });
+  const paths = [0, 1].map((rank) => join(folder, `trace${rank}.json`));
+  expect(command("report", ...paths).stdout).toContain("2 (0–1)");
   command("report", folder, "--html", join(scratch, "run.html"));
   expect(readFileSync(join(scratch, "run.html"), "utf8")).toContain("Rank 1 holds the others up");
 });

@@ -1,0 +1,112 @@
+/** Splits one rank's steps into compute and communication. */
+import { Kind } from "../../model/kinds.ts";
+import type { Summary } from "../../model/run-data.ts";
+import { NONE } from "../../model/trace-data.ts";
+import type { TraceView } from "../../model/view.ts";
+import { nameAt, nameReader } from "../core/arguments.ts";
+import { groupBy } from "../core/groups.ts";
+import { roleReader } from "../core/host-roles.ts";
+import { endNs, intersect, measurer, startNs, subtract, unionOfRows } from "../core/intervals.ts";
+import { categoryReader } from "../core/kernel-names.ts";
+import { largest, ratio, sumOf } from "../core/statistics.ts";
+import { processOf, stepSpans } from "../core/step-spans.ts";
+import { collectivesIn, hostCollectiveReader } from "./collectives-in.ts";
+
+type Breakdown = Pick<
+  Summary,
+  "devices" | "hasKernels" | "steps" | "collectives" | "waits" | "kernelsInSteps"
+>;
+
+/** The exposed communication that falls in each annotation's self time, by name. */
+function waitsIn(
+  { data, kind }: TraceView,
+  rows: number[],
+  exposedIn: (from: number, to: number) => number,
+): Summary["waits"] {
+  const { slices } = data;
+  const waits = new Map<string, number>();
+  const add = (row: number, time: number): unknown =>
+    waits.set(nameAt(data, row)!, (waits.get(nameAt(data, row)!) ?? 0) + time);
+  for (const row of rows.filter((one) => kind[one] === Kind.annotation && slices.dur[one] > 0)) {
+    const time = exposedIn(startNs(slices, row), endNs(slices, row)) / 1000;
+    if (time === 0) continue;
+    add(row, time);
+    let outer = slices.parent[row];
+    while (outer !== NONE && kind[outer] !== Kind.annotation) outer = slices.parent[outer];
+    if (outer !== NONE) add(outer, -time);
+  }
+  return [...waits];
+}
+
+export function breakdownOf(view: TraceView): Breakdown {
+  const { data, kind } = view;
+  const { slices } = data;
+  const [categoryOf, roleOf, isOnHost] = [
+    categoryReader("loadRun", data),
+    roleReader(data),
+    hostCollectiveReader(view),
+  ];
+  const mayWait = nameReader(data, (name) =>
+    /^(c10d|_c10d_functional)::|^record_param_comms|^ProfilerStep/.test(name),
+  );
+  const deviceOf = (row: number): number | null => data.queues[slices.queue[row]].device;
+  const [kernels, talk, onDevice, onHost, working]: number[][] = [[], [], [], [], []];
+  for (let row = 0; row < kind.length; row++) {
+    if (kind[row] === Kind.kernel) kernels.push(row);
+    else if (kind[row] > Kind.annotation) continue;
+    else if (isOnHost(row)) talk.push(row);
+    else if (roleOf(row) !== "collective" && roleOf(row) !== "dataLoader") {
+      onHost.push(row);
+      // An annotation such as "backward" stays open while its thread waits.
+      if (kind[row] === Kind.op && !mayWait(row)) working.push(row);
+    }
+  }
+  // One device's compute does not hide another's communication, so only the busiest is taken.
+  const devices = [...groupBy(kernels, deviceOf).values()];
+  const own = largest(devices, ({ length }) => length) ?? [];
+  for (const row of own) (categoryOf(row) === "communication" ? talk : onDevice).push(row);
+  talk.sort((a, b) => a - b);
+
+  const hasKernels = onDevice.length > 0;
+  const [communication, compute, busy] = [
+    talk,
+    hasKernels ? onDevice : onHost,
+    hasKernels ? onDevice : working,
+  ].map((rows) => unionOfRows(slices, rows));
+  const measures = [
+    compute,
+    communication,
+    intersect(compute, communication),
+    subtract(communication, busy),
+  ].map(measurer);
+  const launched = own.find((row) => slices.launch[row] !== NONE);
+  const spans = stepSpans(view).filter(
+    ({ pid }) => pid === null || launched === undefined || pid === processOf(view, launched),
+  );
+  const timeOf = (rows: number[]): number => sumOf(rows, (row) => slices.dur[row] || 0);
+  const [from, to] = [spans[0]?.from, spans.at(-1)?.to ?? 0];
+  const inSteps = onDevice.filter(
+    (row) => startNs(slices, row) >= from && startNs(slices, row) < to,
+  );
+  return {
+    devices: devices.length,
+    hasKernels,
+    kernelsInSteps: ratio(timeOf(inSteps), timeOf(onDevice)) ?? 1,
+    waits: hasKernels ? [] : waitsIn(view, onHost, measures[3]),
+    steps: spans.map(({ step, from, to }) => {
+      const [compute, communication, overlap, exposed] = measures.map(
+        (measure) => measure(from, to) / 1000,
+      );
+      return {
+        step,
+        ts: from / 1000,
+        dur: (to - from) / 1000,
+        compute,
+        communication,
+        overlap,
+        exposed,
+      };
+    }),
+    collectives: collectivesIn(view, talk, launched ?? NONE),
+  };
+}

@@ -1,0 +1,101 @@
+/** The findings of every rank, and the straggler's. What that one accounts for is taken out of the others. */
+import { formatShare, formatTime } from "../../display/format.ts";
+import { rangesText, type RunData } from "../../model/run-data.ts";
+import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
+import { groupBy } from "../core/groups.ts";
+import { largest, median, sumOf } from "../core/statistics.ts";
+import { descending } from "../core/sum.ts";
+import { MANY_KERNELS } from "./activity.ts";
+import { verdictOn, type Straggler } from "./stragglers.ts";
+import { storedRows } from "./tables.ts";
+
+type Finding = Record<"code" | "confidence" | "message" | "remedy", string> & {
+  rank: number;
+  span: number | null;
+  gain: number | null;
+  share: number | null;
+};
+
+const SURE_STEPS = 3;
+const LEAST_SHARE = 0.05;
+
+/** One for them all, since the others wait only for the last. */
+function stragglerFinding([worst, ...rest]: Straggler[], remedy: string | undefined): Finding {
+  const { rank, delay, share, steps, activity, excess, isSteady } = worst;
+  const what =
+    activity === MANY_KERNELS ? "its kernels, with no one of them to blame" : `"${activity}"`;
+  const sentences = [
+    `Rank ${rank} holds the others up for ${formatTime(delay)} (${formatShare(share)} of the step)${isSteady ? "" : ` on average, by being late in ${steps} steps`}.`,
+    activity
+      ? `It spends ${formatTime(excess!)} a step more than they do in ${what}.`
+      : "No one operator or kernel explains it.",
+    rest.length > 0 &&
+      `Rank ${rangesText(rest.map((one) => one.rank))} is late too, by up to ${formatTime(rest[0].delay)}, and the gain needs all to be cured.`,
+  ];
+  return {
+    rank,
+    span: null,
+    code: "straggler",
+    gain: delay,
+    share,
+    confidence: isSteady && steps >= SURE_STEPS ? "high" : "medium",
+    message: sentences.filter(Boolean).join(" "),
+    remedy:
+      remedy ??
+      `Look at await run.trace(${rank}) beside another rank's: for uneven data or work, a slow disk, or a throttled device.`,
+    ...{ source: null, slices: [] },
+  };
+}
+
+/** Nothing, if too little is left. */
+function less(row: Finding, time: number, reason: string): Finding[] {
+  if (!row.gain || time <= 0) return [row];
+  const gain = row.gain - time;
+  const share = (row.share! * gain) / row.gain;
+  const message = `${row.message} ${formatTime(time)} of that ${reason}, and is left out of the gain.`;
+  return share >= LEAST_SHARE ? [{ ...row, gain, share, message }] : [];
+}
+
+export function findingsOfRun(run: RunData): Table {
+  const [{ found, note }, stored] = [verdictOn(run), storedRows(run, "findings")];
+  const rows = stored.rows as Finding[];
+  const late = new Map(found.map((one) => [one.rank, one]));
+  const causes = groupBy(rows, ({ rank, span, code }) => `${rank} ${span} ${code}`);
+  const others = run.members.filter(({ rank }) => !late.has(rank));
+  const gainOf = ({ rank, span }: Pick<Finding, "rank" | "span">, code: string): number =>
+    sumOf(causes.get(`${rank} ${span} ${code}`) ?? [], ({ gain }) => gain ?? 0);
+  /** The part of a straggler's finding that the other ranks do not have. */
+  const excessOf = (row: Finding): number => {
+    const own = gainOf(row, row.code);
+    const excess = own - (median(others.map((other) => gainOf(other, row.code))) ?? own);
+    return (Math.min(excess, late.get(row.rank)!.delay) * (row.gain ?? 0)) / (own || 1);
+  };
+
+  let all = rows;
+  if (found.length > 0) {
+    const [worst] = found;
+    const waiting = worst.isSteady ? "exposed-communication" : "step-variance";
+    const cause = largest(
+      rows.filter(({ rank, code }) => rank === worst.rank && code !== waiting),
+      excessOf,
+    );
+    const isSpecific = cause && cause.code !== "host-bound" && excessOf(cause) >= worst.delay / 2;
+    const rest = rows.flatMap((row) => {
+      const own = late.get(row.rank);
+      if (row.code !== waiting) return own ? less(row, excessOf(row), "makes it a straggler") : row;
+      return less(
+        row,
+        worst.delay - (worst.isSteady ? (own?.delay ?? 0) : 0),
+        `is rank ${worst.rank}'s delay`,
+      );
+    });
+    all = [stragglerFinding(found, isSpecific ? cause.remedy : undefined), ...rest];
+  }
+  return withNote(
+    tableOfRows(
+      all.sort((a, b) => descending(a.gain, b.gain)),
+      stored.units,
+    ),
+    note,
+  );
+}
