@@ -16,22 +16,25 @@ const BUDGET = 0.1;
 let gc: (() => void) | undefined;
 let timer: NodeJS.Timeout | undefined;
 let notBefore = 0;
+/** An object was replaced. The next cell may put the collection off, but must not make it forgotten. */
+let owed = false;
 
 function collect(): void {
   if (!gc) {
     setFlagsFromString("--expose-gc");
     gc = runInNewContext("gc") as () => void;
   }
+  owed = false;
   const start = performance.now();
   gc();
   notBefore = start + (performance.now() - start) / BUDGET;
 }
 
 export function collectBetweenCells(): void {
-  const soon = takeReplacedAnObject();
+  if (takeReplacedAnObject()) owed = true;
   const { external_memory, used_heap_size } = getHeapStatistics();
   if (external_memory < WORTH_COLLECTING_BYTES || used_heap_size > LARGEST_HEAP_BYTES) return;
-  timer = setTimeout(collect, soon ? Math.max(0, notBefore - performance.now()) : IDLE_MS);
+  timer = setTimeout(collect, owed ? Math.max(0, notBefore - performance.now()) : IDLE_MS);
 }
 
 /** Keeps the collection out of a cell's own timings. */

@@ -61,15 +61,28 @@ test("a param works under a built-in's name, and an outdated one is refused", as
   );
 });
 
+const external = async () => Number(await kernel.value("process.memoryUsage().external"));
+
 test("declaring a variable again frees the old trace", async () => {
   const event = JSON.stringify(eventsOf("op a 0-1")[0]);
   await kernel.value(
     `const big = await loadTrace(${JSON.stringify(fileOf(`[${`${event},`.repeat(600_000)}`))}); const use = () => big; big`,
   );
-  const external = async () => Number(await kernel.value("process.memoryUsage().external"));
   const held = await external();
   await kernel.value("const big = null");
-  await expect.poll(external, PATIENTLY).toBeLessThan(held - 30e6);
+  // V8's compiler threads may hold the trace through the first collection. An idle kernel makes another.
+  await expect.poll(external, { ...PATIENTLY, interval: 2500 }).toBeLessThan(held - 30e6);
+});
+
+test("memory is freed even where cells follow each other without a pause", async () => {
+  // The first declaration brings a collection, so the one that the second asks for has to wait.
+  await kernel.value("let first = new Uint8Array(5e7), second = new Uint8Array(5e7)");
+  for (const name of ["first", "second"]) {
+    const held = await external();
+    await kernel.value(`const ${name} = null`);
+    // Left to itself, V8 collects after about half a minute.
+    await expect.poll(external, { ...PATIENTLY, timeout: 20_000 }).toBeLessThan(held - 45e6);
+  }
 });
 
 test("display shows each kind of thing, in order, even when one takes a while", async () => {
