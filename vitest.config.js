@@ -1,4 +1,5 @@
 import { defaultExclude, defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
 
 /** These judge live measurements, so nothing else may run beside them. */
 const ALONE = {
@@ -6,9 +7,20 @@ const ALONE = {
     "test/{lib/bench/subjects,lib/capture/*,lib/system/*,kernel/{bench,capture,interrupts}}.test.ts",
   ],
   tools: [
-    "test/tools/{bench-pytorch,capture-pytorch,planted-faults,distributed,current-node,portable}.test.ts",
+    "test/tools/{bench-pytorch,capture-pytorch,planted-faults,distributed,current-node}.test.ts",
   ],
 };
+
+/** Started first, so that no core is idle while the last file runs. */
+const LONGEST =
+  /tools.(install|notebooks|fuzz|portable|jupyter|jupyterlab|pictures|instructions)\.test/;
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const weight = ({ moduleId }) => Number(LONGEST.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => weight(b) - weight(a));
+  }
+}
 
 /** The files that can share the machine run first, two or more at a time. */
 function projects(name, include, testTimeout) {
@@ -30,6 +42,7 @@ function projects(name, include, testTimeout) {
 
 export default defineConfig({
   test: {
+    sequence: { sequencer: LongestFirst },
     projects: [
       // Needs only this checkout and, for the real traces, ../shared.
       ...projects("quick", ["test/{lib,kernel}/**/*.test.ts"], 120_000),
