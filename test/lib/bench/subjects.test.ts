@@ -275,7 +275,8 @@ describe("Python statements", () => {
       );
       return [readFileSync(env.CUDA_LOG, "utf8"), table.get("median")];
     };
-    expect((await logOf(false))[0]).toMatch(/^k(sk+s)+$/);
+    // A statement of under a microsecond is also timed beside an empty one, which logs "ss".
+    expect((await logOf(false))[0].replace(/k+/g, "k")).toMatch(/^k(sks)+(ss|sks)*$/);
     expect(await logOf(true)).toEqual([expect.stringMatching(/^k((frkr)+s)+$/), 250]);
   });
 });
