@@ -7,13 +7,18 @@ type Compiled = (...args: never[]) => unknown;
 export interface Natives {
   /** Those that have optimised code, once the compilations in the background have finished. */
   optimised<F extends Compiled>(functions: F[]): F[];
+  /** Drops their machine code. Each is compiled again once it is hot. */
+  discard(functions: Compiled[]): void;
   /** Drops their machine code. Each is compiled again when it is next called. */
   recompile(functions: Compiled[]): void;
+  /** What is compiled meanwhile calls other functions, where it might have taken in their code. */
+  withoutInlining(work: () => Promise<void>): Promise<void>;
 }
 
 /** No parser but V8's accepts this, so it cannot be a file of its own. */
 const SOURCE = `[
   (f) => %GetOptimizationStatus(f),
+  (f) => { %DeoptimizeFunction(f); },
   (f) => { %DeoptimizeFunction(f); %PrepareFunctionForOptimization(f); %OptimizeFunctionOnNextCall(f); },
   () => { %FinalizeOptimization(); },
 ]`;
@@ -34,8 +39,9 @@ function forgiving<T>(work: () => T): T {
 function find(): Natives | null {
   // It stays on: V8 parses the source again whenever it has dropped unused bytecode.
   setFlagsFromString("--allow-natives-syntax");
-  const [statusOf, recompile, finishCompiling] = runInThisContext(SOURCE) as [
+  const [statusOf, discard, recompile, finishCompiling] = runInThisContext(SOURCE) as [
     (fn: Compiled) => number,
+    (fn: Compiled) => void,
     (fn: Compiled) => void,
     () => void,
   ];
@@ -56,9 +62,22 @@ function find(): Natives | null {
       finishCompiling();
       return forgiving(() => functions.filter((fn) => statusOf(fn) & bits));
     },
+    discard(functions) {
+      finishCompiling();
+      forgiving(() => functions.forEach((fn) => discard(fn)));
+    },
     recompile(functions) {
       finishCompiling();
       forgiving(() => functions.forEach((fn) => recompile(fn)));
+    },
+    async withoutInlining(work) {
+      if (process.execArgv.some((flag) => /^--no-?turbo[-_]inlining$/.test(flag))) return work();
+      setFlagsFromString("--no-turbo-inlining");
+      try {
+        await work();
+      } finally {
+        setFlagsFromString("--turbo-inlining");
+      }
     },
   };
 }

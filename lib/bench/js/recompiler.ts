@@ -3,7 +3,7 @@ import { Inspector } from "./inspector.ts";
 import type { Callable } from "./loops.ts";
 import type { Natives } from "./natives.ts";
 
-/** Every function that exists. Finding them collects garbage, and walks the heap. */
+/** Every function that exists. Finding them collects garbage, walks the heap, and clears what V8 has learnt of types. */
 function allFunctions(): Callable[] {
   const found = Inspector.use((inspector) => {
     const query = { prototypeObjectId: inspector.idOf(Function.prototype) };
@@ -15,6 +15,9 @@ function allFunctions(): Callable[] {
   });
   return found.filter((value) => typeof value === "function") as Callable[];
 }
+
+/** Calls the subjects, which compiles them: "all", those for which it is worth it, or "none". */
+export type Call = (which: "all" | "quick" | "none") => Promise<void>;
 
 /**
  * One compilation can be several percent luckier than another of the same code. So for each batch
@@ -31,28 +34,44 @@ export class Recompiler {
   constructor(natives: Natives, subjects: Callable[]) {
     this.#natives = natives;
     this.#hot = new Set(subjects);
+    // Optimised code would not learn its types again, and so would next be compiled without them.
+    natives.discard(natives.optimised(this.#others));
   }
 
-  /** Of the functions that are compiled again. */
-  get sources(): string[] {
-    return [...this.#hot].map((fn) => Function.prototype.toString.call(fn));
-  }
-
-  /** `call` calls the subjects, which compiles them: "all", those for which it is worth it, or "none". */
-  async renew(call: (which: "all" | "quick" | "none") => Promise<void>): Promise<void> {
+  /** Whether a subject, or anything that it calls, has source of this kind. It is a renewal too. */
+  async reaches(kind: RegExp, call: Call): Promise<boolean> {
     const natives = this.#natives;
+    const isOfKind = (fn: Callable): boolean => {
+      const source = Function.prototype.toString.call(fn);
+      // A class's source has all its methods, called or not.
+      return !/^class\b/.test(source) && kind.test(source);
+    };
+    // Such a function may not be hot yet, or may never run except inlined in its caller.
+    const candidates = [...natives.optimised(this.#others), ...this.#others.filter(isOfKind)];
+    await natives.withoutInlining(() => this.#search(new Set(candidates), call));
+    natives.recompile([...this.#hot, ...candidates]);
+    await call("quick");
+    return [...this.#hot].some(isOfKind);
+  }
+
+  async renew(call: Call): Promise<void> {
     // More functions become hot as the run goes on, ever more rarely.
     const isSearch = Number.isInteger(Math.log2(++this.#renewals));
-    const candidates = new Set(isSearch ? natives.optimised(this.#others) : []);
+    await this.#search(new Set(isSearch ? this.#natives.optimised(this.#others) : []), call);
+  }
+
+  /** Compiles the hot functions again, and adds to them the candidates that the subjects call. */
+  async #search(candidates: Set<Callable>, call: Call): Promise<void> {
+    const natives = this.#natives;
     natives.recompile([...this.#hot, ...candidates]);
     if (candidates.size === 0) return call("quick");
 
-    this.#others = this.#others.filter((fn) => !candidates.has(fn));
     // What has code again has just been called: first by the engine alone, and then by the subjects.
     // The rest get theirs back when they are needed.
     await call("none");
-    for (const fn of natives.optimised([...candidates])) candidates.delete(fn);
+    const engines = new Set(natives.optimised([...candidates]));
     await call("all");
-    for (const fn of natives.optimised([...candidates])) this.#hot.add(fn);
+    for (const fn of natives.optimised([...candidates])) if (!engines.has(fn)) this.#hot.add(fn);
+    this.#others = this.#others.filter((fn) => !engines.has(fn) && !this.#hot.has(fn));
   }
 }

@@ -28,7 +28,7 @@ import {
 } from "./loops.ts";
 import { Meter, type TimedBlock } from "./meter.ts";
 import { natives } from "./natives.ts";
-import { Recompiler } from "./recompiler.ts";
+import { Recompiler, type Call } from "./recompiler.ts";
 import { snapshot } from "./snapshot.ts";
 
 export interface Definition {
@@ -151,14 +151,14 @@ class JavaScriptVenue implements Venue {
     const callsFor = (member: number): number =>
       Math.min(Math.ceil(BLOCK / paces[member]), this.mostCalls(member));
     paces.forEach((pace, member) => (this.#states[member].pace = pace));
-    await this.#recompiler?.renew(async (which) => {
+    const call: Call = async (which) => {
       const slowest = { all: Infinity, quick: SLOW_CALL, none: 0 }[which];
       const quick = order.filter((member) => paces[member] < slowest);
       await this.#blocks(quick.map((member) => ({ member, calls: callsFor(member) })));
-    });
-    if (this.#wasRenewed) return;
+    };
+    if (this.#wasRenewed) return this.#recompiler?.renew(call);
     this.#wasRenewed = true;
-    if (this.#recompiler?.sources.some((source) => FRESH_CALLBACK.test(source))) {
+    if (await this.#recompiler?.reaches(FRESH_CALLBACK, call)) {
       const reason =
         "a callback that is written inside a call such as sort() is compiled only once, unlike one that is defined outside the subject";
       this.#occasion.weaken(this.#members, reason, FRESH_CALLBACK_DOUBT);

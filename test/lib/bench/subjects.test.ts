@@ -37,16 +37,36 @@ describe("functions", () => {
     const [inner, unrelated] = [(n) => n * 2, (n) => n * 3];
     const subject = () => [inner].map(Function.prototype.call.bind(inner, null, 1));
     const recompiler = new Recompiler(switches, [subject]);
-    const callBoth = () => [subject(), unrelated(1)];
+    const callAll = () => [subject(), inner(1), unrelated(1)];
     for (let pass = 0; pass < 3; pass++) {
       switches.recompile([inner, unrelated]);
-      callBoth();
+      callAll();
     }
-    await recompiler.renew(async (which) => void (which !== "none" && subject()));
-    callBoth();
+    // The first two renewals search for what the subject calls, and the third does not.
+    for (let search = 0; search < 2; search++) {
+      await recompiler.renew(async (which) => void (which !== "none" && subject()));
+      callAll();
+    }
     expect(switches.optimised([inner, unrelated])).toEqual([inner, unrelated]);
     await recompiler.renew(async () => {});
     expect(switches.optimised([subject, inner, unrelated])).toEqual([unrelated]);
+  });
+
+  test("learn their types again where an earlier run left them optimised", async () => {
+    const switches = natives()!;
+    const point = { x: 1 };
+    const inner = (p) => p.x * 2;
+    const subject = () => inner(point);
+    for (let pass = 0; pass < 3; pass++) {
+      switches.recompile([subject]);
+      subject();
+    }
+    expect(switches.optimised([subject])).toEqual([subject]);
+    const recompiler = new Recompiler(switches, [subject]);
+    for (let call = 0; call < 20; call++) subject();
+    await recompiler.renew(async () => {});
+    subject();
+    expect(switches.optimised([subject])).toEqual([subject]);
   });
 
   test("get a fresh input from setup for every call, and are awaited", async () => {
@@ -82,6 +102,26 @@ describe("functions", () => {
         yield 1;
       }),
     ).rejects.toThrow("only makes a generator");
+  });
+
+  test("find such a callback in what they call, inlined or not, each time they are compared", async () => {
+    const xs = [3, 1, 2];
+    class Numbers {
+      sorted = (values) => values.toSorted((a, b) => a - b);
+      least(values) {
+        return this.sorted(values)[0];
+      }
+    }
+    const numbers = new Numbers();
+    const [a, calling, idle] = [
+      () => Math.min(...xs),
+      () => numbers.least(xs),
+      () => new Numbers(),
+    ];
+    const isWeaker = async (b) =>
+      (await bench.compare({ a, b }, BRIEFLY)).warnings.join().includes("weaker");
+    expect([await isWeaker(calling), await isWeaker(calling)]).toEqual([true, true]);
+    expect(await isWeaker(idle)).toBe(false);
   });
 
   test.each([
