@@ -4,7 +4,7 @@ import { BaseSequencer } from "vitest/node";
 /** These judge live measurements, so nothing else may run beside them. */
 const ALONE = {
   quick: [
-    "test/{lib/bench/subjects,lib/capture/*,lib/system/*,kernel/{bench,capture,interrupts}}.test.ts",
+    "test/{lib/bench/{functions,subjects},lib/capture/*,lib/system/*,kernel/{bench,capture,interrupts}}.test.ts",
   ],
   tools: [
     "test/tools/{bench-pytorch,capture-pytorch,planted-faults,distributed,current-node}.test.ts",
