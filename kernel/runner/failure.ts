@@ -23,16 +23,12 @@ function plainMessage(message: string): string {
     .replace(/\$\$kernel\.first(\(\.\.\.\))?/g, "(intermediate value)");
 }
 
-/** A cell's frame with its source, and another's as it is. Node's and generated ones say nothing, nor do the library's unless it threw. */
-function describeFrame(frame: string, cellsOnly: boolean, isOurs: boolean): string[] {
+/** A cell's frame with its source, and another's as it is. Node's and generated ones say nothing. */
+function describeFrame(frame: string, cellsOnly: boolean): string[] {
   const [, name, line, column] = CELL_FRAME.exec(frame) ?? [];
   const source = name === undefined ? undefined : sourceOfCell(name);
   if (source === undefined)
-    return cellsOnly ||
-      /[( ]node:|<anonymous>\)$/.test(frame) ||
-      (!isOurs && frame.includes(LIBRARY))
-      ? []
-      : [frame];
+    return cellsOnly || /[( ]node:|<anonymous>\)$/.test(frame) ? [] : [frame];
   const caller = /^\s+at (?:async )?(.*) \(/.exec(frame)?.[1];
   const inside =
     caller && !caller.includes("$$") && caller !== "<anonymous>" ? `, in ${caller}` : "";
@@ -50,12 +46,14 @@ function describe(thrown: unknown, depth: number): Failure {
   }
   const ename = String(thrown.name);
   const evalue = plainMessage(ellipsize(String(thrown.message), LONGEST_MESSAGE));
-  const frames = String(thrown.stack)
+  const stack = String(thrown.stack)
     .split("\n")
-    .filter((line, i, all) => /^\s+at /.test(line) && line !== all[i - 1])
-    .flatMap((frame, _, [top]) =>
-      describeFrame(frame, ename === "TracebookError", !CELL_FRAME.test(top)),
-    );
+    .filter((line, i, all) => /^\s+at /.test(line) && line !== all[i - 1]);
+  // Where a cell threw, the library's frames say nothing.
+  const cellThrew = CELL_FRAME.test(stack[0] ?? "");
+  const frames = stack.flatMap((frame) =>
+    describeFrame(frame, ename === "TracebookError" || (cellThrew && frame.includes(LIBRARY))),
+  );
   // A failure while disposing has `error`, and the one before it as `suppressed`.
   const { cause, error, suppressed } = thrown as Error & Record<string, unknown>;
   const causes =

@@ -31,6 +31,12 @@ export function quantiles(values: ArrayLike<number>): (share: number) => number 
 
 export const median = (values: ArrayLike<number>): number | null => quantiles(values)(0.5);
 
+/** The median distance from the median. */
+export function medianDeviation(values: readonly number[]): number | null {
+  const middle = median(values) ?? NaN;
+  return median(values.map((value) => Math.abs(value - middle)));
+}
+
 /** `iqr` is the width of the middle half, which one value does not have. */
 export function spreadOf(
   values: readonly number[],

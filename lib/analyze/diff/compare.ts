@@ -3,7 +3,7 @@ import { tableOfRows, type Table } from "../../model/table/table.ts";
 import { toNanosecond } from "../../model/trace-data.ts";
 import { groupBy } from "../core/groups.ts";
 import { builtInCategory } from "../core/kernel-names.ts";
-import { largest, median, sumOf } from "../core/statistics.ts";
+import { largest, median, medianDeviation, sumOf } from "../core/statistics.ts";
 import { outlierLimit } from "../diagnosis/step-survey.ts";
 import type { Measure, Measures } from "./measures.ts";
 
@@ -35,10 +35,7 @@ const LEAST_OF_WHOLE = 0.0002;
 const RECURRING = 0.05;
 
 /** The standard deviation as estimated from the median deviation, which outliers do not sway. */
-function robustDeviation(values: readonly number[]): number {
-  const middle = median(values)!;
-  return 1.4826 * median(values.map((value) => Math.abs(value - middle)))!;
-}
+const robustDeviation = (values: readonly number[]): number => 1.4826 * medianDeviation(values)!;
 
 const meanOf = (values: number[]): number => sumOf(values, (value) => value) / values.length;
 

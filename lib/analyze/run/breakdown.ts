@@ -8,8 +8,9 @@ import { groupBy } from "../core/groups.ts";
 import { roleReader } from "../core/host-roles.ts";
 import { endNs, intersect, measurer, startNs, subtract, unionOfRows } from "../core/intervals.ts";
 import { categoryReader } from "../core/kernel-names.ts";
-import { largest, ratio, sumOf } from "../core/statistics.ts";
+import { largest, ratio } from "../core/statistics.ts";
 import { processOf, stepSpans } from "../core/step-spans.ts";
+import { totalDuration } from "../core/sum.ts";
 import { collectivesIn, hostCollectiveReader } from "./collectives-in.ts";
 
 type Breakdown = Pick<
@@ -83,7 +84,6 @@ export function breakdownOf(view: TraceView): Breakdown {
   const spans = stepSpans(view).filter(
     ({ pid }) => pid === null || launched === undefined || pid === processOf(view, launched),
   );
-  const timeOf = (rows: number[]): number => sumOf(rows, (row) => slices.dur[row] || 0);
   const [from, to] = [spans[0]?.from, spans.at(-1)?.to ?? 0];
   const inSteps = onDevice.filter(
     (row) => startNs(slices, row) >= from && startNs(slices, row) < to,
@@ -91,7 +91,8 @@ export function breakdownOf(view: TraceView): Breakdown {
   return {
     devices: devices.length,
     hasKernels,
-    kernelsInSteps: ratio(timeOf(inSteps), timeOf(onDevice)) ?? 1,
+    kernelsInSteps:
+      ratio(totalDuration(slices, inSteps) ?? 0, totalDuration(slices, onDevice)) ?? 1,
     waits: hasKernels ? [] : waitsIn(view, onHost, measures[3]),
     steps: spans.map(({ step, from, to }) => {
       const [compute, communication, overlap, exposed] = measures.map(

@@ -1,7 +1,7 @@
 /** Estimates how far the ranks' clocks are apart, from collectives that end together. */
 import type { Collective, Member } from "../../model/run-data.ts";
 import { entryOf } from "../core/groups.ts";
-import { median } from "../core/statistics.ts";
+import { median, medianDeviation } from "../core/statistics.ts";
 
 export interface Part {
   member: Member;
@@ -43,7 +43,7 @@ export function clocksOf(members: Member[], matches: Part[][]): Map<Member, Cloc
       }
       for (const [member, own] of estimates) {
         const shift = median(own)!;
-        const error = own.length > 1 ? median(own.map((one) => Math.abs(one - shift))) : null;
+        const error = own.length > 1 ? medianDeviation(own) : null;
         clocks.set(member, {
           root,
           shift,

@@ -14,6 +14,8 @@ type Finding = Record<"code" | "confidence" | "message" | "remedy", string> & {
   span: number | null;
   gain: number | null;
   share: number | null;
+  source: string | null;
+  slices: number[];
 };
 
 const SURE_STEPS = 3;
@@ -43,7 +45,8 @@ function stragglerFinding([worst, ...rest]: Straggler[], remedy: string | undefi
     remedy:
       remedy ??
       `Look at await run.trace(${rank}) beside another rank's: for uneven data or work, a slow disk, or a throttled device.`,
-    ...{ source: null, slices: [] },
+    source: null,
+    slices: [],
   };
 }
 

@@ -4,7 +4,7 @@ import { runOf, type Member, type RunData, type RunHandle } from "../../model/ru
 import { tableOfRows, withNote, type Table } from "../../model/table/table.ts";
 import { TIME } from "../core/call.ts";
 import { cached, entryOf, groupBy } from "../core/groups.ts";
-import { largest, median, sumOf } from "../core/statistics.ts";
+import { largest, median, medianDeviation, sumOf } from "../core/statistics.ts";
 import { activityFinder, type Activity } from "./activity.ts";
 import { matchingOf } from "./matching.ts";
 import { rankSteps, type RankStep } from "./ranks.ts";
@@ -37,9 +37,9 @@ interface Lateness {
 /** The rank that the others wait for waits least itself. No clock is needed for that, and a wait that hides behind work costs nothing. */
 function latenessIn(steps: RankStep[]): Lateness[] {
   const [exposed, waits] = [steps.map((one) => one.exposed), steps.map((one) => one.wait!)];
-  const [dur, middle] = [median(steps.map((one) => one.dur))!, median(exposed)!];
+  const dur = median(steps.map((one) => one.dur))!;
   const isMany = steps.length >= MANY;
-  const deviation = isMany ? 1.48 * median(exposed.map((one) => Math.abs(one - middle)))! : 0;
+  const deviation = isMany ? 1.48 * medianDeviation(exposed)! : 0;
   // What most of the others reach, for a rank that is below it.
   const usual = [exposed, waits].map((all) => all.toSorted((a, b) => a - b)[all.length >> 1]);
   return steps.map((_, i) => {
@@ -112,7 +112,8 @@ export const verdictOn = cached((run: RunData): { found: Straggler[]; note: stri
   const activityOf = late.length > 0 ? activityFinder(run) : null;
   const found = late.map(([rank, all]): Straggler => {
     const clear = all.filter(({ isClear }) => isClear);
-    const [delay, dur] = isSteady(all)
+    const steady = isSteady(all);
+    const [delay, dur] = steady
       ? [median(all.map((one) => one.delay))!, median(all.map((one) => one.dur))!]
       : [sumOf(clear, (one) => one.delay) / all.length, sumOf(all, (one) => one.dur) / all.length];
     return {
@@ -120,7 +121,7 @@ export const verdictOn = cached((run: RunData): { found: Straggler[]; note: stri
       delay,
       share: delay / dur,
       steps: clear.length,
-      isSteady: isSteady(all),
+      isSteady: steady,
       ...activityOf!(rank, delay),
     };
   });
