@@ -35,8 +35,9 @@ function terminateScript(then: () => void): void {
 /**
  * Calls `handle` on this thread for each interrupt, after stopping any script that is in the way.
  * `onTerminated` follows each such stop at once, before anything that the script had scheduled.
+ * The function returned deals at once with the first so many interrupts, if they are still pending.
  */
-export function onInterrupt(handle: () => void, onTerminated: () => void): void {
+export function onInterrupt(handle: () => void, onTerminated: () => void): (count: number) => void {
   // The supervisor sends SIGINT to the whole process group, for the sake of child processes.
   process.on("SIGINT", () => {});
   // No listener may see the exception that unwinds: many a program's would exit.
@@ -62,4 +63,5 @@ export function onInterrupt(handle: () => void, onTerminated: () => void): void 
   };
   // Only a whole turn of the event loop shows that nothing is spinning, not even in nextTick.
   watchdog.on("message", (request: number) => setImmediate(accept, request));
+  return accept;
 }

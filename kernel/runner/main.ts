@@ -96,6 +96,7 @@ function interrupt(): void {
 function obey(command: Command): void {
   switch (command.type) {
     case "run":
+      settleInterrupts(command.interrupts);
       cancelCollection();
       releaseTimers();
       running = { id: command.id, context: new CellContext() };
@@ -128,7 +129,7 @@ process.on("uncaughtException", (error) => printUncaught("Uncaught error", error
 process.on("unhandledRejection", (error) => {
   if (!(error instanceof Interrupted)) printUncaught("Unhandled rejection", error);
 });
-onInterrupt(interrupt, () => {
+const settleInterrupts = onInterrupt(interrupt, () => {
   // A busy callback that has already scheduled its successor would keep `interrupt` from its turn.
   if (running) cancelTimers();
 });

@@ -5,7 +5,7 @@ import type { CompiledCell } from "../language/compiled.ts";
 /** The runner's file descriptors, beside standard output and error. */
 export const REPORTS_FD = 3;
 export const COMMANDS_FD = 4;
-/** Any byte asks for an interrupt; the end of the stream means that the supervisor has died. */
+/** Each byte asks for an interrupt; the end of the stream means that the supervisor has died. */
 export const WATCHDOG_FD = 5;
 
 /** Names the symbol under which the watchdog finds the global function that stops a script. */
@@ -18,7 +18,8 @@ export interface TableSource {
 }
 
 export type Command =
-  | { type: "run"; id: number; label: string; cell: CompiledCell }
+  /** `interrupts` counts those sent before the cell, which may still be on their way. */
+  | { type: "run"; id: number; label: string; cell: CompiledCell; interrupts: number }
   | { type: "input"; value: string }
   | { type: "noInput"; reason: string }
   | { type: "columns"; id: number; source: TableSource };

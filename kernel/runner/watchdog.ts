@@ -10,6 +10,7 @@ const handled = workerData as Int32Array;
 /** How long the main thread gets to notice by itself, as it does when it is only waiting. */
 const GRACE_MS = 50;
 
+let requests = 0;
 let terminating = false;
 
 /** The inspector runs this on the main thread, in the middle of whatever script is there. */
@@ -30,13 +31,13 @@ function interrupt(request: number): void {
   parentPort!.postMessage(request);
   setTimeout(() => {
     if (Atomics.load(handled, 0) >= request) return;
-    if (!terminating) terminateScript(request, () => interrupt(request));
+    // The next round stands in for any request that comes meanwhile.
+    if (!terminating) terminateScript(request, () => interrupt(requests));
   }, GRACE_MS);
 }
 
-let requests = 0;
 new Socket({ fd: WATCHDOG_FD })
-  .on("data", () => interrupt(++requests))
+  .on("data", (bytes) => interrupt((requests += bytes.length)))
   .on("error", () => {})
   // The runner leads a process group, which holds whatever cells have started.
   .on("close", () => process.kill(-process.pid, "SIGKILL"));

@@ -41,6 +41,7 @@ function heapMegabytes(): number {
 export class RunnerProcess {
   readonly #child: ChildProcess;
   #over = false;
+  #interrupts = 0;
 
   constructor(events: RunnerEvents) {
     const token = randomUUID();
@@ -107,8 +108,14 @@ export class RunnerProcess {
     this.#pipe(COMMANDS_FD).write(`${JSON.stringify(command)}\n`);
   }
 
+  /** How many have been sent. */
+  get interrupts(): number {
+    return this.#interrupts;
+  }
+
   /** Stops whatever script is running or waiting. */
   interrupt(): void {
+    this.#interrupts++;
     this.#pipe(WATCHDOG_FD).write("!");
   }
 

@@ -138,7 +138,7 @@ export class Session {
 
     const { typescript, ...cell } = compiled;
     const id = this.#nextId++;
-    this.#runner.send({ type: "run", id, label, cell });
+    this.#runner.send({ type: "run", id, label, cell, interrupts: this.#runner.interrupts });
     this.#language.addCell(typescript, (warnings) => output.notice(warnings));
     return new Promise((finish) => (this.#running = { id, job, finish }));
   }

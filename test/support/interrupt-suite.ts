@@ -196,6 +196,19 @@ export function interruptSuite(node: string) {
     expect(await kernel.value("calm")).toBe("1");
   });
 
+  test("an interrupt from before a cell does not stop it, however late the runner hears of it", async () => {
+    const first = await kernel.run(
+      `void setTimeout(() => require("child_process").execSync("echo go; while [ ! -e woken ]; do sleep 0.02; done", { stdio: "inherit" }), 50)`,
+    );
+    await expect.poll(() => first.stdout, PATIENTLY).toBe("go\n");
+    await Promise.all([kernel.interrupt(), kernel.interrupt()]);
+    const next = kernel.start("await new Promise((r) => setTimeout(r, 200, 7))");
+    await expect.poll(() => next.messages.length, PATIENTLY).toBeGreaterThan(1);
+    writeFileSync(`${kernel.folder}/woken`, "");
+    expect((await next.done).text).toBe("7");
+    expect((await interrupted(`console.log("go"); for (;;);`)).reply.ename).toBe("Interrupted");
+  });
+
   test("a cell that cannot be interrupted says so, and how to restart", async () => {
     const cell = kernel.start(
       `require("child_process").execSync("trap '' INT; echo go; while [ ! -e released ]; do sleep 0.1; done", { stdio: "inherit" }); for (;;);`,
