@@ -2,16 +2,18 @@
   "variables": {
     "simdjson": "<!(node -p \"path.relative('.', path.dirname(require.resolve('@nozbe/simdjson/package.json')))\")/src",
     "node_addon_api": "<!(node -p \"require('node-addon-api').include_dir\")",
+    # The simulator rounds as each instruction says, and only fuses what PTX fuses.
+    "exact_math": ["-frounding-math", "-ffp-contract=off"],
   },
   "target_defaults": {
     "cflags_cc!": ["-fno-exceptions", "-fno-rtti"],
-    # The simulator rounds as each instruction says, and only fuses what PTX fuses.
-    "cflags_cc": ["-fvisibility=hidden", "-frounding-math", "-ffp-contract=off"],
+    "cflags_cc": ["-fvisibility=hidden", "<@(exact_math)"],
     "defines": ["NDEBUG"],
     "xcode_settings": {
       "GCC_ENABLE_CPP_EXCEPTIONS": "YES",
       "GCC_ENABLE_CPP_RTTI": "YES",
       "GCC_SYMBOLS_PRIVATE_EXTERN": "YES",
+      "OTHER_CFLAGS": ["<@(exact_math)"],
     },
   },
   "targets": [

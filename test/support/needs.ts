@@ -39,6 +39,7 @@ export const NVRTC = need(
 export const NVCC = tool("cuda", "nvcc");
 export const NVML = tool("nvml", "../targets/x86_64-linux/include/nvml.h");
 export const LINUX = need("/proc/self/schedstat", "Linux");
+export const OBJDUMP = need(which("objdump"), "objdump on the PATH");
 export const VALGRIND = need(which("valgrind"), "valgrind on the PATH");
 const daemon = (name: string) => which(name) ?? join("/usr/sbin", name);
 export const SLURM = need(

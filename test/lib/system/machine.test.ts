@@ -11,11 +11,12 @@ import {
   readTopology,
   usableCores,
 } from "../../../lib/os/topology.ts";
+import { packageRoot } from "../../../lib/package.ts";
 import { bestRate } from "../../../lib/system/peak.ts";
 import { place } from "../../../lib/system/placement.ts";
-import { isRunning } from "../../support/command.ts";
+import { isRunning, run } from "../../support/command.ts";
 import { PATIENTLY } from "../../support/kernel.ts";
-import { describeWith, LINUX, scratchFolder } from "../../support/needs.ts";
+import { describeWith, LINUX, OBJDUMP, scratchFolder } from "../../support/needs.ts";
 
 const folder = scratchFolder();
 let trees = 0;
@@ -158,6 +159,19 @@ describe("system.peak", () => {
         (rate) => rate > 1e6 && rate < 1e13,
       ),
     ).toEqual([true, true, true]);
+  });
+});
+
+// No timing shows this on cores that have separate units for products and sums.
+describeWith([LINUX, OBJDUMP], "the instructions of system.peak", () => {
+  test("fuse the product and the sum, at every width and precision", () => {
+    const object = join(packageRoot, "build/Release/obj.target/tracebook/native/system/peak.o");
+    const { stdout } = run(OBJDUMP.path, ["--disassemble", object]);
+    const expected =
+      process.arch === "x64"
+        ? ["ps +%ymm", "pd +%ymm", "ps +%zmm", "pd +%zmm"].map((form) => `vfmadd\\d+${form}`)
+        : ["4s", "2d"].map((lanes) => `fmla\\s+v\\d+\\.${lanes}`);
+    expect(expected.filter((pattern) => !new RegExp(pattern).test(stdout))).toEqual([]);
   });
 });
 
