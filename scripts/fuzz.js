@@ -34,8 +34,9 @@ const flags = [
 whenChanged(`${simdjson}.sources`, ["package-lock.json"], () =>
   run(compiler, [...flags, "-w", "-c", "native/simdjson.cc", "-o", simdjson]),
 );
-const files = [...filesIn("native/trace", /^(?!binding).*\.(cc|h)$/), "test/native/fuzz.cc"];
-whenChanged(`${program}.sources`, [...files, "package-lock.json"], () =>
+const reader = filesIn("native/trace", /^(?!binding).*\.(cc|h)$/);
+const target = "test/native/fuzz.cc";
+whenChanged(`${program}.sources`, [...reader, target, "package-lock.json"], () =>
   run(compiler, [
     ...flags,
     `-fsanitize=fuzzer,${sanitizers}`,
@@ -43,7 +44,9 @@ whenChanged(`${program}.sources`, [...files, "package-lock.json"], () =>
     // Tracing comparisons takes two thirds of the time, and the dictionary has the keywords.
     "-fno-sanitize-coverage=trace-cmp",
     `-DTHREADS=${kind === "thread" ? 3 : 1}`,
-    ...files.filter((file) => file.endsWith(".cc")),
+    // As one unit, so that the headers are compiled once.
+    ...reader.filter((file) => file.endsWith(".cc")).flatMap((file) => ["-include", file]),
+    target,
     simdjson,
     ...[
       "-isystem",

@@ -1,6 +1,7 @@
 // Formatters, linters, the type checker and the check of import directions. --fix rewrites files.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { filesIn, INCLUDES, root, run } from "./shared.js";
 import { ensureTools } from "./tools.js";
@@ -15,14 +16,14 @@ const npmTool = (name, ...args) => [join("node_modules/.bin", name), ...args];
 const native = ["lib", "native", "test"].flatMap((folder) => filesIn(folder, /\.(cc|cu|h)$/));
 const python = ["lib", "notebooks", "test"].flatMap((folder) => filesIn(folder, /\.py$/));
 
-const formatters = [
+const fixers = [
+  npmTool("eslint", "--max-warnings=0", ...(fix ? ["--fix"] : [])),
   npmTool("prettier", fix ? "--write" : "--check", "--log-level=warn", "."),
   [join(tools, "clang-format"), ...(fix ? ["-i"] : ["--dry-run", "--Werror"]), ...native],
   [join(tools, "ruff"), "format", "--quiet", ...(fix ? [] : ["--diff"]), ...python],
   [join(tools, "ruff"), "check", "--quiet", ...(fix ? ["--fix"] : []), ...python],
 ];
-const linters = [
-  npmTool("eslint", "--max-warnings=0", ...(fix ? ["--fix"] : [])),
+const checkers = [
   ...["scripts", "lib/plot/browser"].map((project) => [
     process.execPath,
     "node_modules/typescript/bin/tsc",
@@ -43,11 +44,15 @@ const warnings = [
   ...native.filter((file) => file.endsWith(".cc") && !/^(native\/simdjson|test\/gpu)/.test(file)),
 ];
 
-for (const [program, ...args] of formatters) run(program, args);
-// The compiler has a core of its own meanwhile.
-const compiler = once(
-  spawn(warnings[0], warnings.slice(1), { cwd: root, stdio: "inherit" }),
-  "exit",
-);
-for (const [program, ...args] of linters) run(program, args);
-if ((await compiler)[0] !== 0) process.exit(1);
+// What rewrites files goes first, one at a time. Checks share the cores.
+if (fix) for (const [program, ...args] of fixers) run(program, args);
+const waiting = [...(fix ? [] : fixers), warnings, ...checkers];
+
+async function takeChecks() {
+  for (let check; (check = waiting.shift());) {
+    const [program, ...args] = check;
+    const [status] = await once(spawn(program, args, { cwd: root, stdio: "inherit" }), "exit");
+    if (status !== 0) process.exitCode = 1;
+  }
+}
+await Promise.all(Array.from({ length: availableParallelism() }, takeChecks));

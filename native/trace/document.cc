@@ -9,7 +9,6 @@
 namespace tracebook {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 // JavaScript must be able to hold any one value as a string.
 constexpr size_t kMaxValueBytes = 256 << 20;
 constexpr std::string_view kEventsKey = "\"traceEvents\"";

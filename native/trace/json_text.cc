@@ -10,7 +10,6 @@
 namespace tracebook {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 constexpr std::string_view kEscapeLetters = "\"\\/bfnrt";
 constexpr std::string_view kEscapedCharacters = "\"\\/\b\f\n\r\t";
 

@@ -6,6 +6,7 @@
 // Small operations on JSON text, for what is too rare to be worth SIMD.
 namespace tracebook {
 
+constexpr size_t npos = std::string_view::npos;
 constexpr size_t kMaxJsonDepth = 1000;
 
 inline bool IsSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }

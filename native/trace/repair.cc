@@ -8,7 +8,6 @@
 namespace tracebook {
 namespace {
 
-constexpr size_t npos = std::string_view::npos;
 // A damaged value is looked at this far, and in this many ways, so that damage costs linear time.
 constexpr size_t kLongestRepair = 4 << 20;
 constexpr size_t kMostAttempts = 64;

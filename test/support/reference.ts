@@ -96,19 +96,19 @@ export function referenceOf(json: string) {
     const { ts, dur = "0" } = (exact.traceEvents ?? exact)[i];
     const [start, length] = [nanoseconds(ts), nanoseconds(dur)];
     return {
-      ...{
-        ph: event.ph,
-        flow: text(event.id),
-        kind: kindOf(event),
-        onDevice: ON_DEVICE.test(event.cat),
-      },
-      ...{
-        name: text(event.name),
-        category: text(event.cat),
-        pid: text(event.pid),
-        tid: text(event.tid),
-      },
-      ...{ ts: start, dur: length, self: length, end: start + length, args: event.args ?? {} },
+      ph: event.ph,
+      flow: text(event.id),
+      kind: kindOf(event),
+      onDevice: ON_DEVICE.test(event.cat),
+      name: text(event.name),
+      category: text(event.cat),
+      pid: text(event.pid),
+      tid: text(event.tid),
+      ts: start,
+      dur: length,
+      self: length,
+      end: start + length,
+      args: event.args ?? {},
     };
   });
   const outerness = ({ kind }: any) => (kind === "step" ? 2 : kind === "runtime" ? 0 : 1);
@@ -135,30 +135,32 @@ export function referenceOf(json: string) {
   return {
     origin: BigInt(exact.baseTimeNanoseconds ?? 0) + first,
     meta,
-    slices: slices.map((slice: any) => ({
-      ...common(slice),
-      id: slice.id,
-      kind: slice.kind,
-      dur: microseconds(slice.dur),
-      end: microseconds(slice.end - first),
-      self: Math.max(0, microseconds(slice.self)),
-      depth: slice.depth ?? 0,
-      parent: slice.parent?.id ?? null,
-      step: slice.step ?? null,
-      device: slice.device ?? null,
-      stream: slice.stream ?? null,
-      launch: slice.launch?.id ?? null,
-      operator: slice.operator?.id ?? null,
-      operatorName: slice.operator?.name ?? null,
-    })),
+    slices: slices.map((slice: any) =>
+      Object.assign(common(slice), {
+        id: slice.id,
+        kind: slice.kind,
+        dur: microseconds(slice.dur),
+        end: microseconds(slice.end - first),
+        self: Math.max(0, microseconds(slice.self)),
+        depth: slice.depth ?? 0,
+        parent: slice.parent?.id ?? null,
+        step: slice.step ?? null,
+        device: slice.device ?? null,
+        stream: slice.stream ?? null,
+        launch: slice.launch?.id ?? null,
+        operator: slice.operator?.id ?? null,
+        operatorName: slice.operator?.name ?? null,
+      }),
+    ),
     instants: events.filter(({ ph }: any) => ph === "i").map(common),
     flows: events
       .filter(({ ph }: any) => "stf".includes(ph))
-      .map((event: any) => ({
-        ...common(event),
-        flow: event.flow,
-        phase: { s: "start", t: "step", f: "end" }[event.ph as "s"],
-      })),
+      .map((event: any) =>
+        Object.assign(common(event), {
+          flow: event.flow,
+          phase: { s: "start", t: "step", f: "end" }[event.ph as "s"],
+        }),
+      ),
   };
 }
 
@@ -170,8 +172,9 @@ export function expectSameAsReference(trace: Trace, json: string) {
     const actual = trace[table].objects() as any[];
     expect(actual.length).toBe(reference[table].length);
     reference[table].forEach((expected: any, i: number) => {
-      const row = { ...actual[i], args: trace.args(actual[i].id) };
-      const same = Object.fromEntries(Object.keys(expected).map((key) => [key, row[key]]));
+      const same: any = {};
+      for (const key in expected)
+        same[key] = key === "args" ? trace.args(actual[i].id) : actual[i][key];
       // Comparing text first is many times quicker.
       if (JSON.stringify(same) !== JSON.stringify(expected)) expect(same).toEqual(expected);
     });

@@ -39,9 +39,13 @@ function anythingWithStream(events: any[]) {
 /** It knows communication by NCCL's names alone. */
 const NCCL_ONLY = { rules: { communication: /^nccl|ncclKernel/, other: "" } };
 
+/** Five tests read each file, and none changes its events. */
+const parsed = new Map<string, any[]>();
+
 /** Slowed down, a trace keeps the fractions of a nanosecond that HTA's doubles leave. */
 async function asHtaReads(file: string, edit = (events: any[]) => events) {
-  const events = edit(launchedOnly(eventsIn(file)));
+  if (!parsed.has(file)) parsed.set(file, launchedOnly(eventsIn(file)));
+  const events = edit(parsed.get(file)!);
   if (!file.includes("ns-resolution")) return { trace: await traceOf(events), scale: 1 };
   const origin = events[0].ts - 1e6;
   return {
